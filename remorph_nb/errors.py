@@ -1,0 +1,24 @@
+"""The package's own error, and help for wording it."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class RemorphError(ValueError):
+    """Input that cannot be used. The message names the cause and the remedy."""
+
+
+def listed(items: Iterable[object], most: int = 6) -> str:
+    """Join the first few items for a message: ``a, b, c and 4 more``."""
+    texts = [str(item) for item in items]
+    rest = f" and {len(texts) - most} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + rest
+
+
+def unknown(kind: str, name: object, known: Iterable[object]) -> RemorphError:
+    """Build the error for a name that is not among `known`, with the nearest spelling."""
+    choices = [str(choice) for choice in known]
+    nearest = get_close_matches(str(name), choices, n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    options = f" Choose from: {listed(choices, 20)}." if choices else " There are none to choose."
+    return RemorphError(f"Unknown {kind} {name!r}.{hint}{options}")

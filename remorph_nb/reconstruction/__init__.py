@@ -1,0 +1,1 @@
+"""Estimating missing landmarks, and finding out how far to trust the estimates."""

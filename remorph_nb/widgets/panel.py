@@ -1,0 +1,146 @@
+"""Controls over a pure view function."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import ipywidgets as widgets
+import plotly.graph_objects as go
+from IPython.display import display
+
+from remorph_nb.errors import RemorphError
+from remorph_nb.widgets.items import Caution, Item, bundle, is_static, show
+
+View = Callable[..., Item | Iterable[Item]]
+
+
+class Panel:
+    """Controls above the items that ``view(**values)`` returns or yields.
+
+    A view that yields has each item drawn as it comes, so quick figures need not wait for slow
+    tables. Figures are updated in place: a new one per change would use up the browser's WebGL
+    contexts. The first drawing happens outside any callback, so its errors stop the notebook.
+
+    Parameters
+    ----------
+    view : callable
+    controls : dict of str to widget
+        Each has a ``value``, passed to `view` under its key.
+    on_click : callable, optional
+        Called as ``on_click(trace, point_index)`` when a point of a figure is clicked.
+    """
+
+    def __init__(
+        self,
+        view: View,
+        controls: dict[str, widgets.Widget],
+        on_click: Callable[[Any, int], None] | None = None,
+    ) -> None:
+        self.view, self.controls, self.on_click = view, controls, on_click
+        self.figures: list[go.FigureWidget] = []
+        self._held = False
+        if is_static():
+            show(*self._items())
+            return
+        self.status, self._progress, self.body = widgets.HTML(), widgets.Output(), widgets.VBox()
+        self._texts: list[widgets.HTML] = []
+        self._draw()
+        for control in controls.values():
+            control.observe(lambda _: self.refresh(), "value")
+        row = widgets.Box(list(controls.values()), layout={"flex_flow": "row wrap"})
+        display(widgets.VBox([row, self.status, self._progress, self.body]))
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """What the controls stand at now."""
+        return {name: control.value for name, control in self.controls.items()}
+
+    def refresh(self) -> None:
+        """Draw again. A failure replaces the output, which would no longer match the controls."""
+        if self._held or is_static():
+            return
+        self.status.value = "<i>Working…</i>"
+        failure: Exception | None = None
+        with self._progress:  # an Output widget would swallow the error, so catch it inside
+            try:
+                self._draw()
+            except Exception as error:
+                failure = error
+        self._progress.outputs = ()
+        self.body.layout.display = "none" if failure else None
+        self.status.value = bundle(Caution(failure))["text/html"] if failure else ""
+        if failure and not isinstance(failure, RemorphError):
+            raise failure
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """Set several controls, and draw once at the end."""
+        self._held = True
+        try:
+            yield
+        finally:
+            self._held = False
+        self.refresh()
+
+    def _items(self) -> Iterable[Item]:
+        result = self.view(**self.values)
+        return [result] if isinstance(result, Item) else result
+
+    def _draw(self) -> None:
+        for text in self._texts:
+            text.value = ""
+        children: list[widgets.Widget] = []
+        n_figures = n_texts = 0
+        for item in self._items():
+            if isinstance(item, go.Figure):
+                children.append(self._figure(n_figures, item))
+                n_figures += 1
+            else:
+                if n_texts == len(self._texts):
+                    self._texts.append(widgets.HTML())
+                self._texts[n_texts].value = bundle(item)["text/html"]
+                children.append(self._texts[n_texts])
+                n_texts += 1
+        self.body.children = children
+
+    def _figure(self, position: int, figure: go.Figure) -> go.FigureWidget:
+        if position == len(self.figures):
+            self.figures.append(go.FigureWidget(figure))
+        else:
+            _copy_into(self.figures[position], figure)
+        if self.on_click:
+            for trace in self.figures[position].data:
+                trace.on_click(self._clicked)
+        return self.figures[position]
+
+    def _clicked(self, trace: Any, points: Any, _: Any) -> None:
+        if self.on_click and points.point_inds:
+            self.on_click(trace, points.point_inds[0])
+
+
+def _copy_into(live: go.FigureWidget, figure: go.Figure) -> None:
+    """Make a live figure look like a new one, keeping the camera where the user left it."""
+    layout = figure.layout.to_plotly_json()
+    layout.pop("template", None)
+    layout.get("scene", {}).pop("camera", None)
+    if [trace.type for trace in live.data] != [trace.type for trace in figure.data]:
+        live.data = ()
+        live.layout = figure.layout
+        live.add_traces(figure.data)
+        return
+    with live.batch_update():
+        for old, new in zip(live.data, figure.data, strict=True):
+            settings = new.to_plotly_json()
+            dropped = dict.fromkeys(old.to_plotly_json().keys() - settings.keys() - {"uid"})
+            del settings["type"]
+            old.update(settings | dropped, overwrite=True)
+        for name in ("shapes", "annotations"):
+            live.layout[name] = layout.pop(name, ())
+        live.layout.update(layout)
+
+
+def explore(
+    view: View, on_click: Callable[[Any, int], None] | None = None, **controls: widgets.Widget
+) -> Panel:
+    """Show ``view(**values)`` under its controls. Assign the result, or it is printed too."""
+    return Panel(view, controls, on_click)

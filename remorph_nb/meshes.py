@@ -1,0 +1,55 @@
+"""Read and write triangle meshes."""
+
+from pathlib import Path
+
+import numpy as np
+import trimesh
+
+from remorph_nb.errors import RemorphError
+
+FORMATS = (".ply", ".stl", ".obj")
+MAX_MEGABYTES = 500
+
+
+def read_mesh(path: str | Path) -> trimesh.Trimesh:
+    """Read a PLY, STL or OBJ surface of at most 500 MB, in the file's own frame and unit.
+
+    Vertices keep their order, except in STL, whose repeated corners are merged.
+    """
+    path = _mesh_path(path)
+    if not path.is_file():
+        raise RemorphError(f"There is no mesh file {path}. Check the path.")
+    if (megabytes := path.stat().st_size / 1e6) > MAX_MEGABYTES:
+        raise RemorphError(
+            f"{path.name} has {megabytes:.0f} MB, and the limit is {MAX_MEGABYTES} MB. "
+            "Decimate it first, for example in MeshLab or 3D Slicer."
+        )
+    remedy = "Export it again as a triangle mesh."
+    try:
+        mesh = trimesh.load_mesh(path, process=False, skip_materials=True, maintain_order=True)
+    except Exception as error:  # trimesh's parsers raise many kinds
+        raise RemorphError(f"{path.name} cannot be read as a mesh ({error}). {remedy}") from error
+    if len(mesh.faces) == 0:
+        raise RemorphError(f"{path.name} holds no triangles. {remedy}")
+    if not np.isfinite(mesh.vertices).all():
+        raise RemorphError(f"{path.name} has vertices that are not finite numbers. {remedy}")
+    if mesh.faces.min() < 0 or mesh.faces.max() >= len(mesh.vertices):
+        raise RemorphError(f"{path.name} has triangles whose corners do not exist. {remedy}")
+    if path.suffix.lower() == ".stl":
+        mesh.merge_vertices()
+    return mesh
+
+
+def write_mesh(mesh: trimesh.Trimesh, path: str | Path) -> Path:
+    """Write a mesh in the format that the suffix names: PLY, STL or OBJ."""
+    path = _mesh_path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    mesh.export(path)
+    return path
+
+
+def _mesh_path(path: str | Path) -> Path:
+    path = Path(path).expanduser()
+    if path.suffix.lower() not in FORMATS:
+        raise RemorphError(f"{path.name} is not a mesh file name. Use {', '.join(FORMATS)}.")
+    return path

@@ -1,0 +1,1 @@
+"""Simulated long bones, for teaching and for work without a network."""

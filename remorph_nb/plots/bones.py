@@ -1,0 +1,117 @@
+"""Landmarks in two or three dimensions."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from remorph_nb.geometry import principal_frame
+from remorph_nb.landmarks import Floats, Mask
+from remorph_nb.plots.style import BLUE, GREEN, GREY, ORANGE, equal_scene, plain, styled
+
+
+def points_trace(points: Floats, name: str, mode: str = "markers", **settings: Any) -> Any:
+    """A scatter trace of `points` (n, 2 or 3)."""
+    kind = go.Scatter3d if points.shape[1] == 3 else go.Scatter
+    axes = dict(zip("xyz", np.ascontiguousarray(points.T, dtype=np.float32), strict=False))
+    return kind(**axes, name=name, mode=mode, **settings)
+
+
+def segments_trace(starts: Floats, ends: Floats, name: str, **settings: Any) -> Any:
+    """Separate lines from each of `starts` (n, dims) to each of `ends`."""
+    path = np.stack([starts, ends, np.full_like(starts, np.nan)], axis=1)
+    return points_trace(
+        path.reshape(-1, starts.shape[1]), name, "lines", hoverinfo="skip", **settings
+    )
+
+
+def _regions_trace(centres: Floats, radii: Floats, name: str) -> Any:
+    """A translucent sphere, or a circle in 2D, round each centre."""
+    look = {"name": name, "hoverinfo": "skip", "showlegend": True, "opacity": 0.15}
+    if centres.shape[1] == 2:
+        angles = np.append(np.linspace(0, 2 * np.pi, 40), np.nan)
+        ring = np.column_stack([np.cos(angles), np.sin(angles)])
+        rings = (centres[:, None] + radii[:, None, None] * ring).reshape(-1, 2)
+        return go.Scatter(x=rings[:, 0], y=rings[:, 1], fill="toself", line_color=ORANGE, **look)
+    from trimesh.creation import icosphere
+
+    ball = icosphere(subdivisions=2 if len(centres) <= 50 else 1)
+    x, y, z = (centres[:, None] + radii[:, None, None] * ball.vertices).reshape(-1, 3).T
+    offsets = len(ball.vertices) * np.arange(len(centres))[:, None, None]
+    i, j, k = (ball.faces + offsets).reshape(-1, 3).T.astype(np.uint32)
+    x, y, z = (axis.astype(np.float32) for axis in (x, y, z))
+    return go.Mesh3d(x=x, y=y, z=z, i=i, j=j, k=k, color=ORANGE, **look)
+
+
+def bone_figure(
+    coords: Floats,
+    estimated: Mask,
+    title: str,
+    unit: str,
+    *,
+    names: Sequence[str] | None = None,
+    truth: Floats | None = None,
+    radii: Floats | None = None,
+    radii_name: str = "90% regions",
+) -> go.Figure:
+    """Measured, estimated and true landmarks of one bone, laid along the x axis.
+
+    Parameters
+    ----------
+    coords, truth : ndarray (landmarks, dims)
+    estimated : bool ndarray (landmarks,)
+    radii : ndarray (landmarks,), optional
+        Drawn as a region round each estimate.
+
+    Notes
+    -----
+    The landmark traces carry each point's position in `coords` as ``customdata``.
+    """
+    present = ~np.isnan(coords[:, 0])
+    centre, frame = coords[present].mean(axis=0), principal_frame(coords[present])
+    points = (coords - centre) @ frame
+    size = 3.5 if coords.shape[1] == 3 else 9
+    labels = np.array(
+        [
+            f"{number}: {plain(name)}" if name != str(number) else name
+            for number, name in enumerate(names or map(str, range(1, len(coords) + 1)), start=1)
+        ]
+    )
+
+    def landmarks(where: Floats, mask: Mask, name: str, **marker: Any) -> Any:
+        return points_trace(
+            where[mask],
+            name,
+            marker={"size": size} | marker,
+            text=labels[mask].tolist(),
+            customdata=np.flatnonzero(mask).tolist(),
+            hoverinfo="text+name",
+        )
+
+    traces = [
+        landmarks(points, present & ~estimated, "measured", color=BLUE),
+        landmarks(points, estimated, "estimated", color=ORANGE, symbol="diamond"),
+    ]
+    extent = [points]
+    if truth is not None:
+        true = (truth - centre) @ frame
+        extent.append(true)
+        traces.append(landmarks(true, estimated, "true", color=GREEN, symbol="circle-open"))
+        line = {"color": GREY, "width": 2}
+        traces.append(segments_trace(points[estimated], true[estimated], "error", line=line))
+    if radii is not None:
+        traces.append(_regions_trace(points[estimated], radii[estimated], radii_name))
+        extent += [points + radii[:, None], points - radii[:, None]]
+    return landmark_layout(go.Figure(traces), np.vstack(extent), title, unit)
+
+
+def landmark_layout(figure: go.Figure, extent: Floats, title: str, unit: str) -> go.Figure:
+    """Equal axes that hold `extent` (n, 2 or 3), and a legend in a row."""
+    legend = {"orientation": "h", "y": 1.0, "yanchor": "bottom", "itemsizing": "constant"}
+    if extent.shape[1] == 3:
+        margin = {"l": 0, "r": 0, "t": 70, "b": 0}
+        return styled(figure, title, scene=equal_scene(extent, unit), legend=legend, margin=margin)
+    xaxis = {"title": {"text": f"x ({plain(unit)})"}}
+    yaxis = {"title": {"text": f"y ({plain(unit)})"}, "scaleanchor": "x"}
+    return styled(figure, title, xaxis=xaxis, yaxis=yaxis, legend=legend, margin={"t": 80})

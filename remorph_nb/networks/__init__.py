@@ -1,0 +1,1 @@
+"""A small trainer for stacks of linear networks, many at a time."""

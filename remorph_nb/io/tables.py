@@ -1,0 +1,250 @@
+"""The one reader of CSV, TSV and xlsx tables, as people save them.
+
+Cells stay text, so that 007 is not 7; `numbers` converts the columns that hold numbers.
+"""
+
+import csv
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, groupby, islice
+from pathlib import Path
+from statistics import median_high, mode
+
+import numpy as np
+import pandas as pd
+
+from remorph_nb.errors import RemorphError, listed
+from remorph_nb.io import limits
+from remorph_nb.io.numbers import MISSING_WORDS, is_number, mark_meanings, parse_number
+from remorph_nb.io.source import NotLandmarks, Source
+from remorph_nb.io.workbook import sheet_rows
+from remorph_nb.landmarks import Floats
+
+Row = tuple[int, list[str]]
+BLOCK_CELLS = 200_000
+SAMPLE_ROWS = 60
+
+
+class _NoCell(str):
+    """Fills a row that ends early. It is empty as text, but no proof of a missing number."""
+
+
+def read_table(
+    path: str | Path | Source, *, sheet: str | None = None, decimal: str | None = None
+) -> pd.DataFrame:
+    """Read a table as stripped text cells, indexed by the file's line numbers.
+
+    The delimiter, a title above the headings and blank rows are recognised. Empty cells are "".
+    ``attrs["file"]`` holds the file's name.
+
+    Parameters
+    ----------
+    sheet : str, optional
+        Needed when several sheets of a workbook hold tables.
+    decimal : {".", ","}, optional
+        Needed when the table's own numbers do not show which mark is the decimal one.
+    """
+    source = path if isinstance(path, Source) else Source.open(path)
+    return pd.concat(list(table_blocks(source, sheet, decimal)))
+
+
+def table_blocks(
+    source: Source, sheet: str | None, decimal: str | None, headings_optional: bool = False
+) -> Iterator[pd.DataFrame]:
+    """`read_table` in blocks of rows, so that a large table is never all held as text cells."""
+    if decimal not in (None, ".", ","):
+        raise RemorphError(f"decimal must be '.' or ',', not {decimal!r}.")
+    delimiter = "" if source.is_zip else _delimiter(source)
+    found = _text_rows(source, delimiter) if delimiter else sheet_rows(source, sheet)
+    rows = (row for row in found if any(row[1]))
+    sample = list(islice(rows, SAMPLE_ROWS))
+    if not sample:
+        raise NotLandmarks(f"{source.name} is empty.")
+    sample = sample[_title_length([cells for _, cells in sample]) :]
+    first = sample[0][1]
+    if headings_optional and not _are_headings(first):
+        headings = [""] * max(_extent(cells) for _, cells in sample)
+    else:
+        headings = _widened(sample.pop(0)[1], [cells for _, cells in sample], delimiter)
+    repeated = first if any(headings) else None  # as where two files were joined
+    body = (row for row in chain(sample, rows) if row[1] != repeated)
+
+    width, n_cells, marks = len(headings), 0, None
+    if decimal:
+        marks = {".": "group", ",": "group"} | {decimal: "decimal"}
+    while (block := list(islice(body, BLOCK_CELLS // width + 1))) or not n_cells:
+        n_cells += max(len(block), 1) * width
+        limits.check(source.name, n_cells, limits.CELLS, "cells")
+        cells = [row[1] if len(row[1]) == width else _fitted(source, row, width) for row in block]
+        grid = np.array(cells, dtype=object).reshape(-1, width)
+        marks = marks or mark_meanings(set(grid.flat[:50_000]), delimiter)
+        lines = pd.Index([line for line, _ in block], name="line", dtype=int)
+        table = pd.DataFrame(grid, lines, pd.Index(headings, dtype=object), dtype=object)
+        table.attrs = {"file": source.name, "marks": marks}
+        yield table
+
+
+def _delimiter(source: Source) -> str:
+    """The delimiter that cuts the most lines into equally many cells."""
+    lines = list(islice(filter(str.strip, source.lines()), SAMPLE_ROWS))
+
+    def agreement(delimiter: str) -> int:
+        try:
+            widths = Counter(map(len, csv.reader(lines, delimiter=delimiter)))
+        except csv.Error:
+            return 0
+        return max((count for width, count in widths.items() if width > 1), default=0)
+
+    best = max("\t;,|", key=agreement)
+    return best if 3 * agreement(best) > len(lines) else " "
+
+
+def _text_rows(source: Source, delimiter: str) -> Iterator[Row]:
+    lines = map(str.strip, source.lines()) if delimiter == " " else source.lines()
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    line = 1
+    try:
+        for cells in reader:
+            if reader.line_num > line and any(cell.count(delimiter) > 1 for cell in cells):
+                _refuse_swallowed_rows(source, line, reader.line_num)
+            yield line, list(map(str.strip, cells))
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise source.error(line, f"{error}. Look for a quotation mark left open.") from error
+
+
+def _refuse_swallowed_rows(source: Source, first: int, last: int) -> None:
+    """A quotation mark that is never closed would hide every later row in one cell."""
+    if last >= source.text.count("\n") and source.text.count('"') % 2:
+        raise source.error(first, "a quotation mark is never closed. Close or remove it.")
+
+
+def _extent(cells: list[str]) -> int:
+    return next((len(cells) - back for back, cell in enumerate(reversed(cells)) if cell), 0)
+
+
+def _title_length(rows: list[list[str]]) -> int:
+    """How many rows stand above the table: those too short or too empty to be its first."""
+    width = median_high(_extent(cells) for cells in rows[len(rows) // 3 :])
+    for position, cells in enumerate(rows):
+        filled = sum(map(bool, cells))
+        # Headings may be sparse (one for x, y and z), or lack one above R's row names.
+        wide_enough = _extent(cells) >= (width if filled < 3 else width - 2)
+        if (wide_enough and filled >= min(2, width)) or sum(map(is_number, cells)) > 1:
+            return position
+    return 0
+
+
+def _are_headings(cells: list[str]) -> bool:
+    rest = [cell for cell in cells[1:] if cell.lower() not in MISSING_WORDS]
+    numeric = [cell for cell, _ in groupby(rest) if is_number(cell)]
+    counting = len(numeric) > 2 and numeric == [str(n + 1) for n in range(len(numeric))]
+    return (counting and len(cells) > 5) or 2 * sum(map(is_number, rest)) < len(rest)
+
+
+def _widened(headings: list[str], rows: list[list[str]], delimiter: str) -> list[str]:
+    """The headings, with an empty one for each column that has none."""
+    named = _extent(headings)
+    usual = mode(_extent(cells) for cells in rows) if rows else 0
+    if delimiter in ("\t", " ") and usual == len(headings) + 1 and all(headings):
+        return ["", *headings]  # R's write.table gives row names no heading
+    if not delimiter or not all(headings[1:named]):
+        return headings + [""] * (max(map(_extent, rows), default=0) - len(headings))
+    return headings[: max(named, min(usual, len(headings)))]
+
+
+def _fitted(source: Source, row: Row, width: int) -> list[str]:
+    line, cells = row
+    if any(cells[width:]):
+        raise source.error(
+            line,
+            f"{_extent(cells)} cells stand under {width} headings. "
+            "Put text or decimal commas that hold the delimiter in quotation marks.",
+        )
+    return cells[:width] + ["" if source.is_zip else _NoCell()] * (width - len(cells))
+
+
+def heading_key(text: object) -> str:
+    """A heading without case, blanks and punctuation: ``Break No.`` equals ``break_no``."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", str(text)).casefold())
+
+
+def find_column(table: pd.DataFrame, *names: str) -> str | None:
+    """The heading that matches the earliest of `names`, whatever its case and spacing."""
+    for name in names:
+        matches = [head for head in table.columns if heading_key(head) == heading_key(name)]
+        if len(matches) > 1 and matches.count(name) != 1:
+            raise RemorphError(
+                f"{_file(table)} has {len(matches)} columns headed {name!r}. Rename all but one."
+            )
+        if matches:
+            return str(name if name in matches else matches[0])
+    return None
+
+
+def require_column(table: pd.DataFrame, *names: str) -> str:
+    """`find_column`, with an error if there is none."""
+    heading = find_column(table, *names)
+    if heading is None:
+        raise RemorphError(
+            f"{_file(table)} needs a column headed {' or '.join(map(repr, names))}. "
+            f"Its headings are: {listed(table.columns, 12)}."
+        )
+    return heading
+
+
+def numbers(table: pd.DataFrame, column: str) -> Floats:
+    """A column as numbers, (rows,). Empty cells and NA are NaN; other text is an error."""
+    position = list(table.columns).index(require_column(table, column))
+    return number_grid(table, [position])[:, 0]
+
+
+def number_grid(table: pd.DataFrame, positions: Sequence[int]) -> Floats:
+    """`numbers` for the columns at several positions, (rows, columns)."""
+    cells = table.to_numpy(dtype=object)[:, list(positions)].ravel().tolist()
+    marks = table.attrs.get("marks", {".": "decimal"})
+    values = _plain_numbers(cells, marks)
+    if values is None:
+        values = np.empty(len(cells))
+        for index, cell in enumerate(cells):
+            try:
+                if isinstance(cell, _NoCell):
+                    raise ValueError("the line ends before this column. Write NA for a gap.")
+                values[index] = parse_number(cell, marks)
+            except ValueError as error:
+                row, column = divmod(index, len(positions))
+                raise cell_error(table, row, positions[column], str(error)) from None
+    return values.reshape(len(table), len(positions))
+
+
+def _plain_numbers(cells: list[str], marks: dict[str, str]) -> Floats | None:
+    """All cells at once, if they hold nothing but plain numbers and gaps."""
+    joined = "\n".join(cells)
+    if "_" in joined or any(mark in joined and marks.get(mark) != "decimal" for mark in ".,"):
+        return None
+    if "" in cells and _NoCell in set(map(type, cells)):
+        return None
+    words = joined.replace(",", ".").replace("NA", "nan").split("\n")
+    try:
+        values = np.array([word or "nan" for word in words], dtype=np.float64)
+    except ValueError:
+        return None
+    return values if len(values) == len(cells) and not np.isinf(values).any() else None
+
+
+def cell_error(table: pd.DataFrame, row: int, column: int, message: str) -> RemorphError:
+    """An error that names the file, line and column of the cell at these positions."""
+    heading = repr(table.columns[column]) if table.columns[column] else column + 1
+    return RemorphError(f"{_file(table)}, line {table.index[row]}, column {heading}: {message}")
+
+
+def holds_numbers(cells: Iterable[str]) -> bool:
+    """Whether most of the cells that are not missing are numbers."""
+    filled = [cell for cell in cells if cell.lower() not in MISSING_WORDS]
+    return 2 * sum(map(is_number, filled)) >= len(filled)
+
+
+def _file(table: pd.DataFrame) -> str:
+    return str(table.attrs.get("file", "The table"))

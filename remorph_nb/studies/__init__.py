@@ -1,0 +1,1 @@
+"""The experiments of Courtenay (2026) on Procrustes contamination, with controls for each."""

@@ -4,7 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from remorph_nb.landmarks import Floats
+from remorph_nb.landmarks import Floats, Mask
+
+_MANY_ROTATIONS = 40
+# Cofactor (i, j) of a flattened 3 x 3 matrix is a * b - c * d, for entries at these positions.
+_COFACTOR_TERMS = np.array(
+    [
+        [3 * ((i + down) % 3) + (j + across) % 3 for i in range(3) for j in range(3)]
+        for down, across in ((1, 1), (2, 2), (1, 2), (2, 1))
+    ]
+)
 
 
 def centroid(points: Floats) -> Floats:
@@ -45,9 +54,42 @@ def best_rotation(cross: Floats) -> Floats:
         angle = np.arctan2(cross[..., 0, 1] - cross[..., 1, 0], cross[..., 0, 0] + cross[..., 1, 1])
         cos, sin = np.cos(angle), np.sin(angle)
         return np.stack([cos, sin, -sin, cos], axis=-1).reshape(cross.shape)
+    if cross.size < 9 * _MANY_ROTATIONS:
+        return _rotation_by_svd(cross)
+    flat = cross.reshape(-1, 3, 3)
+    rotations, solved = _rotation_by_newton(flat)
+    if not solved.all():
+        rotations[~solved] = _rotation_by_svd(flat[~solved])
+    return rotations.reshape(cross.shape)
+
+
+def _rotation_by_svd(cross: Floats) -> Floats:
     left, _, right = np.linalg.svd(cross)
     left[..., -1] *= np.sign(np.linalg.det(left @ right))[..., None]
     return left @ right
+
+
+def _rotation_by_newton(cross: Floats) -> tuple[Floats, Mask]:
+    """Higham's scaled polar iteration on all matrices (n, 3, 3) at once, which LAPACK cannot do.
+
+    It solves those with a clearly positive determinant, and says which they are.
+    """
+    entries = np.ascontiguousarray(cross.reshape(-1, 9).T)
+    entries = entries / np.maximum(np.abs(entries).max(axis=0), 1e-300)
+    solved = np.ones(len(cross), dtype=bool)
+    for step in range(12):
+        a, b, c, d = entries[_COFACTOR_TERMS]
+        cofactors = a * b - c * d
+        determinant = np.einsum("en,en->n", entries[:3], cofactors[:3])
+        if step == 0:
+            solved = determinant > 1e-7
+            entries[:, ~solved] = cofactors[:, ~solved] = np.eye(3).reshape(9, 1)
+            determinant[~solved] = 1.0
+        root = np.cbrt(determinant)
+        previous, entries = entries, entries * (0.5 / root) + cofactors * (0.5 / root**2)
+        if np.abs(entries - previous).max() < 1e-8:  # convergence is quadratic
+            break
+    return np.ascontiguousarray(entries.T).reshape(-1, 3, 3), solved
 
 
 @dataclass(frozen=True)

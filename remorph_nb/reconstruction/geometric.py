@@ -22,7 +22,7 @@ class MeanForm(Method):
 
 
 class SplineFromMean(MeanForm):
-    """The mean form, bent onto the preserved landmarks by a thin-plate spline (Gunz et al. 2009)."""
+    """The mean form, bent onto the preserved landmarks by a spline (Gunz et al. 2009)."""
 
     def fit(self, reference: Floats, missing: Mask, groups: Indices | None = None) -> Self:
         super().fit(reference, missing)

@@ -54,6 +54,18 @@ class Damage:
     mirrored: Mask
     to_own_unit: float
 
+    @property
+    def lost(self) -> tuple[Indices, ...]:
+        """Index of the estimated landmarks in the completed set."""
+        return np.ix_(self.rows, self.columns[self.missing])
+
+    def only(self, position: int) -> "Damage":
+        """The same for one of these fossils."""
+        one = [position]
+        return replace(
+            self, rows=self.rows[one], coords=self.coords[one], mirrored=self.mirrored[one]
+        )
+
     def restore(self, points: Floats) -> Floats:
         """Take points (..., fossils, landmarks, dims) back to each fossil's side and unit."""
         return np.where(self.mirrored[:, None, None], mirror(points), points) * self.to_own_unit
@@ -127,9 +139,8 @@ class LandmarkImputer(TransformerMixin, BaseEstimator):
                 if gaps[used].any():
                     damage = self._place(bones, rows, used, gaps[used], columns[used], stated[rows])
                     self._estimate(damage, shared_model)
-                    lost = np.ix_(rows, damage.columns[damage.missing])
-                    bones.coords[lost] = damage.restore(damage.coords[:, damage.missing])
-                    bones.estimated[lost] = True
+                    bones.coords[damage.lost] = damage.restore(damage.coords[:, damage.missing])
+                    bones.estimated[damage.lost] = True
                     damages.append(damage)
         return bones, damages
 
@@ -137,8 +148,8 @@ class LandmarkImputer(TransformerMixin, BaseEstimator):
         """A copy of the fossils with room for every reference landmark, and where each lies."""
         if fossils.shape[2] != self.reference_.shape[2]:
             raise RemorphError(
-                f"Specimen {listed(fossils.ids)} is in {fossils.shape[2]}D, but the reference is in "
-                f"{self.reference_.shape[2]}D. Use a reference digitised in the same way."
+                f"Specimen {listed(fossils.ids)} is in {fossils.shape[2]}D, but the reference is "
+                f"in {self.reference_.shape[2]}D. Use a reference digitised in the same way."
             )
         columns = np.array(match_landmarks(self.reference_, fossils))
         unlisted = np.flatnonzero(columns < 0)
@@ -186,9 +197,9 @@ class LandmarkImputer(TransformerMixin, BaseEstimator):
         sides = stated if stated.all() else np.where(stated, stated, side_against(known, parts))
         if not sides.all():
             raise RemorphError(
-                f"The preserved part of specimen {listed(ids[sides == 0])} is too flat, or too unlike "
-                "the references, to tell left from right. Say whether it is of the references' "
-                'side: set side to "same" or "opposite".'
+                f"The preserved part of specimen {listed(ids[sides == 0])} is too flat, or too "
+                "unlike the references, to tell left from right. Say whether it is of the "
+                'same side as they are: set side to "same" or "opposite".'
             )
         coords[sides < 0] = mirror(coords[sides < 0])
         return Damage(rows, used, missing, columns, coords, sides < 0, factor)

@@ -56,6 +56,16 @@ def require_references(ids: Any, context: str = "The reference") -> None:
         )
 
 
+def require_other_groups(labels: np.ndarray) -> None:
+    """Stop unless enough complete specimens remain when the largest group is held out."""
+    names, counts = np.unique(labels, return_counts=True)
+    if len(labels) - counts.max() < LEAST_REFERENCES - 1:
+        raise RemorphError(
+            f"Without group {names[counts.argmax()]}, only {len(labels) - counts.max()} complete "
+            "specimens remain. Add other groups, or work without groups."
+        )
+
+
 def require_spread(parts: Floats, ids: Any) -> None:
     """Stop unless each part (specimens, preserved, dims) is enough to fix a pose."""
     count, dims = parts.shape[1:]
@@ -69,8 +79,8 @@ def require_spread(parts: Floats, ids: Any) -> None:
     collinear = squares[:, dims - 2] <= 1e-8 * squares[:, -1] + 1e-24 * (parts[:, 0] ** 2).sum(1)
     if collinear.any():
         raise RemorphError(
-            f"The preserved landmarks of specimen {listed(np.array(ids)[collinear])} are collinear, "
-            "so its pose is unknown. Place a landmark off that line, or leave the specimen out."
+            f"The preserved landmarks of specimen {listed(np.array(ids)[collinear])} are "
+            "collinear, so its pose is unknown. Place a landmark off that line, or leave it out."
         )
 
 
@@ -81,9 +91,10 @@ def require_like_size(reference: Floats, fossils: Floats, ids: Any, units_stated
     odd = (sizes < usual.min() / limit) | (sizes > usual.max() * limit)
     if odd.any():
         raise RemorphError(
-            f"Specimen {listed(np.array(ids)[odd])} is {sizes[odd][0] / np.median(usual):.3g} times "
-            "the size of a typical reference, which suggests another unit. State the true unit of "
-            "both: read_landmarks(..., units=), or the parameters fossil_units and reference_units."
+            f"Specimen {listed(np.array(ids)[odd])} is {sizes[odd][0] / np.median(usual):.3g} "
+            "times the size of a typical reference, which suggests another unit. State the true "
+            "unit of both, with read_landmarks(..., units=) or the parameters fossil_units and "
+            "reference_units."
         )
 
 

@@ -16,10 +16,10 @@ from remorph_nb.reconstruction.damage import named_scenarios
 from remorph_nb.reconstruction.methods import make_method
 from remorph_nb.reconstruction.partial import PartialReferences
 from remorph_nb.reconstruction.preparation import (
-    LEAST_REFERENCES,
     group_codes,
     group_labels,
     one_sided,
+    require_other_groups,
     require_spread,
 )
 from remorph_nb.reconstruction.reverse_engineering import Components
@@ -37,17 +37,13 @@ def make_folds(bones: LandmarkSet, labels: np.ndarray | None, held_out: Any = No
         tested &= np.isin(np.arange(len(bones)), np.arange(len(bones))[held_out])
     if not tested.any():
         raise RemorphError("No complete specimen is held out, so there is nothing to rehearse on.")
+    if labels is not None:
+        require_other_groups(labels[complete])
     units = np.arange(len(bones)) if labels is None else labels
-    folds = []
-    for unit in np.unique(units[tested]):
-        left = units == unit
-        if (complete & ~left).sum() < LEAST_REFERENCES - 1:
-            raise RemorphError(
-                f"Without group {unit}, only {(complete & ~left).sum()} complete specimens remain. "
-                "Add other groups, or work without groups."
-            )
-        folds.append((np.flatnonzero(~left), np.flatnonzero(left & tested)))
-    return folds
+    return [
+        (np.flatnonzero(units != unit), np.flatnonzero((units == unit) & tested))
+        for unit in np.unique(units[tested])
+    ]
 
 
 def _predict(
@@ -58,7 +54,7 @@ def _predict(
     return {"estimates": np.concatenate(method.predict_folds(coords, missing, folds, groups))}
 
 
-def rehearse(
+def predict_held_out(
     coords: Floats,
     jobs: Sequence[tuple[Method, Mask]],
     folds: Sequence[Fold],
@@ -155,7 +151,7 @@ def cross_validate(
     if not methods:
         raise RemorphError("Choose at least one method.")
     jobs = [(scenario, name) for scenario in scenarios for name in methods]
-    rows, estimates = rehearse(
+    rows, estimates = predict_held_out(
         bones.coords,
         [(methods[name], scenarios[scenario]) for scenario, name in jobs],
         make_folds(bones, labels, held_out),
@@ -193,7 +189,7 @@ def out_of_fold(
     """The tested specimens of `cross_validate`, each as completed from the others."""
     bones, _ = one_sided(reference)
     (mask,), labels = _checked(bones, {"missing": missing}).values(), group_labels(bones, groups)
-    rows, (estimates,) = rehearse(
+    rows, (estimates,) = predict_held_out(
         bones.coords,
         [(make_method(method, n_components), mask)],
         make_folds(bones, labels, held_out),

@@ -1,24 +1,131 @@
-"""The ``remorph`` command."""
+"""The ``remorph`` command. Each subcommand imports what it needs, so that help is instant."""
 
 import argparse
 import sys
+from pathlib import Path
 
+from remorph_nb import __version__
 from remorph_nb.errors import RemorphError
+
+_RECONSTRUCT_OPTIONS = {
+    "method": "gp (default), re-lr, re-rlr, re-svm, re-dt, re-nn, re-mtl, tps, bpca or mean",
+    "n_components": "PCs for the re- methods: auto (default), a count, or a share such as 0.95",
+    "side": "the fossils' side against the references': auto (default), same or opposite",
+    "metadata": "table of the references' taxon, sex and so on",
+    "groups": "metadata column to hold out when tuning and calibrating, or none",
+    "reference_units": "unit of the references, such as mm",
+    "fossil_units": "unit of the fossils",
+    "absent": "table of specimen-landmark pairs that never existed",
+    "template": "surface mesh to warp onto each fossil",
+    "template_landmarks": "the landmarks on that mesh",
+}
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="remorph", description="Notebooks for broken bones.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(required=True, title="commands")
+
+    lab = commands.add_parser(
+        "lab",
+        help="copy the notebooks to a folder and open JupyterLab",
+        epilog="Other options, such as --no-browser or --port=8890, go to JupyterLab.",
+    )
+    lab.add_argument("folder", nargs="?", type=Path, default=Path("remorph-notebooks"))
+    lab.set_defaults(run=_lab)
+
+    report = commands.add_parser("report", help="run a notebook and write an HTML report")
+    report.add_argument("name", nargs="?", help="a report name, or your own .ipynb")
+    report.add_argument("--list", action="store_true", help="show reports and their parameters")
+    report.add_argument("--table", type=Path, help="render a report per row of this table")
+    report.add_argument("--jobs", type=int, default=-1, help="reports at a time (all cores)")
+    report.set_defaults(run=_report)
+
+    complete = commands.add_parser("reconstruct", help="complete fossils and write a supplement")
+    complete.add_argument("reference", help="a landmark file, folder or zip, or a data set name")
+    complete.add_argument("fossils", nargs="?", help="by default, the incomplete references")
+    for name, text in _RECONSTRUCT_OPTIONS.items():
+        complete.add_argument(f"--{name.replace('_', '-')}", help=text)
+    complete.set_defaults(run=_reconstruct)
+
+    for command in (report, complete):
+        command.add_argument(
+            "-p",
+            dest="parameters",
+            nargs=2,
+            action="append",
+            default=[],
+            metavar=("KEY", "VALUE"),
+            help="set a parameter of the notebook",
+        )
+        command.add_argument(
+            "--out", type=Path, required=command is complete, help="folder for the results"
+        )
+    return parser
+
+
+def _lab(options: argparse.Namespace) -> int:
+    from remorph_nb.lab import copy_notebooks, open_lab
+
+    for path in copy_notebooks(options.folder):
+        print(f"Kept your {path}. Delete or rename it to get a fresh copy.", flush=True)
+    return open_lab(options.folder, options.rest)
+
+
+def _list_reports(only: str | None) -> int:
+    from remorph_nb.report.parameters import declared_parameters, find_notebook, report_notebooks
+
+    for name, path in ({only: find_notebook(only)} if only else report_notebooks()).items():
+        print(name)
+        for key, (default, text) in declared_parameters(path).items():
+            print(f"  {f'{key} = {default!r}':<38} {text}".rstrip())
+    return 0
+
+
+def _report(options: argparse.Namespace) -> int:
+    if options.list:
+        return _list_reports(options.name)
+    if not (options.name and options.out):
+        raise RemorphError("Give a report name and --out FOLDER, or --list to see the names.")
+    if not options.table:
+        from remorph_nb.report.run import run_report
+
+        print(run_report(options.name, dict(options.parameters), options.out))
+        return 0
+    from remorph_nb.report.batch import run_batch
+
+    common = dict(options.parameters)
+    outcomes = run_batch(options.name, options.table, common, options.out, options.jobs)
+    for outcome in outcomes:
+        if outcome.error:
+            print(f"remorph: {outcome.folder} failed: {outcome.error}", file=sys.stderr)
+    print(options.out / "index.html")
+    return int(any(outcome.error for outcome in outcomes))
+
+
+def _reconstruct(options: argparse.Namespace) -> int:
+    from remorph_nb.report.run import run_report
+
+    values = {name: getattr(options, name) for name in _RECONSTRUCT_OPTIONS}
+    values |= {"reference": options.reference, "fossils": options.fossils or options.reference}
+    given = {name: value for name, value in values.items() if value is not None}
+    report = run_report("reconstruct", given | dict(options.parameters), options.out)
+    print((options.out / "cautions.txt").read_text(encoding="utf-8"), end="", file=sys.stderr)
+    print(report)
+    return 0
 
 
 def main(arguments: list[str] | None = None) -> int:
     """Run a command and return its exit status."""
-    parser = argparse.ArgumentParser(prog="remorph")
-    parser.add_argument("command", choices=["report"])
-    parser.add_argument("name")
-    parser.add_argument("-p", nargs=2, action="append", default=[])
-    parser.add_argument("--out", required=True)
-    options = parser.parse_args(arguments)
-    from remorph_nb.report.run import run_report
-
+    parser = _parser()
+    options, rest = parser.parse_known_args(arguments)
+    if rest and options.run is not _lab:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    options.rest = rest
     try:
-        print(run_report(options.name, dict(options.p), options.out))
-    except RemorphError as error:
+        return int(options.run(options))
+    except (RemorphError, OSError) as error:
         print(f"remorph: {error}", file=sys.stderr)
         return 1
-    return 0
+    except KeyboardInterrupt:
+        return 130

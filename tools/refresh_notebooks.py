@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 import nbformat
 
-from remorph_nb.report.run import execute
+from remorph_nb.report.kernel import execute
 
 METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
@@ -20,7 +20,7 @@ METADATA = {
 def refresh(path: Path) -> None:
     """Keep each output's text alone, and nothing that differs from run to run."""
     with TemporaryDirectory() as folder:
-        notebook = execute(path, {}, Path(folder) / path.name, None)
+        notebook = execute(path, {}, Path(folder) / path.name, {})
     notebook.metadata = METADATA
     for number, cell in enumerate(notebook.cells, start=1):
         cell.id = f"cell-{number}"

@@ -1,5 +1,6 @@
 """Controls over a pure view function."""
 
+import asyncio
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -12,6 +13,7 @@ from remorph_nb.errors import RemorphError
 from remorph_nb.widgets.items import Caution, Item, bundle, is_static, show
 
 View = Callable[..., Item | Iterable[Item]]
+FOLLOW_DELAY_SECONDS = 0.5
 
 
 class Panel:
@@ -28,6 +30,9 @@ class Panel:
         Each has a ``value``, passed to `view` under its key.
     on_click : callable, optional
         Called as ``on_click(trace, point_index)`` when a point of a figure is clicked.
+    after : Panel, optional
+        A panel on whose view this one's depends. This one is redrawn once that one's controls
+        have come to rest, so that a slow follower does not hold up a quick leader.
     """
 
     def __init__(
@@ -35,10 +40,17 @@ class Panel:
         view: View,
         controls: dict[str, widgets.Widget],
         on_click: Callable[[Any, int], None] | None = None,
+        after: "Panel | None" = None,
     ) -> None:
         self.view, self.controls, self.on_click = view, controls, on_click
         self.figures: list[go.FigureWidget] = []
         self._held = False
+        self._leader = after
+        self._followers: dict[str, Panel] = {}
+        self._timer: asyncio.TimerHandle | None = None
+        self._current = True
+        if after:
+            after._followers[view.__name__] = self  # rerunning a cell replaces its panel
         if is_static():
             show(*self._items())
             return
@@ -57,8 +69,9 @@ class Panel:
 
     def refresh(self) -> None:
         """Draw again. A failure replaces the output, which would no longer match the controls."""
-        if self._held or is_static():
+        if self._held or is_static() or (self._leader and not self._leader._current):
             return
+        self._outdate()
         self.status.value = "<i>Working…</i>"
         failure: Exception | None = None
         with self._progress:  # an Output widget would swallow the error, so catch it inside
@@ -68,9 +81,29 @@ class Panel:
                 failure = error
         self._progress.outputs = ()
         self.body.layout.display = "none" if failure else None
+        self.body.layout.visibility = None
+        self._current = not failure
+        for follower in self._followers.values() if self._current else ():
+            follower._refresh_soon()
         self.status.value = bundle(Caution(failure))["text/html"] if failure else ""
         if failure and not isinstance(failure, RemorphError):
             raise failure
+
+    def _outdate(self) -> None:
+        """Hide what depends on this panel, until it has been drawn for the new settings."""
+        self._current = False
+        if self._timer:
+            self._timer.cancel()
+        for follower in self._followers.values():
+            follower._outdate()
+            follower.status.value = "<i>Waiting for the step above…</i>"
+            follower.body.layout.visibility = "hidden"
+
+    def _refresh_soon(self) -> None:
+        try:
+            self._timer = asyncio.get_running_loop().call_later(FOLLOW_DELAY_SECONDS, self.refresh)
+        except RuntimeError:  # outside a kernel there is no loop to wait in
+            self.refresh()
 
     @contextmanager
     def changing(self) -> Iterator[None]:
@@ -140,7 +173,10 @@ def _copy_into(live: go.FigureWidget, figure: go.Figure) -> None:
 
 
 def explore(
-    view: View, on_click: Callable[[Any, int], None] | None = None, **controls: widgets.Widget
+    view: View,
+    on_click: Callable[[Any, int], None] | None = None,
+    after: Panel | None = None,
+    **controls: widgets.Widget,
 ) -> Panel:
     """Show ``view(**values)`` under its controls. Assign the result, or it is printed too."""
-    return Panel(view, controls, on_click)
+    return Panel(view, controls, on_click, after)

@@ -1,0 +1,86 @@
+"""A report for each row of a table of parameters."""
+
+import re
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import joblib
+import pandas as pd
+from tqdm import tqdm
+
+from remorph_nb.errors import RemorphError, unknown
+from remorph_nb.io.tables import heading_key, numbers, read_table
+from remorph_nb.report.html import TEMPLATES
+from remorph_nb.report.parameters import Parameter, declared_parameters, find_notebook
+from remorph_nb.report.run import run_report
+
+LABEL = "label"
+
+
+class Outcome(NamedTuple):
+    """What became of one row. `error` is empty if its report was written."""
+
+    label: str
+    folder: str
+    parameters: dict[str, str]
+    error: str
+
+
+def read_parameter_table(path: Path, declared: Mapping[str, Parameter]) -> pd.DataFrame:
+    """A table of text cells whose headings are spelled as the notebook's parameters."""
+    table = read_table(path)
+    spellings = {heading_key(name): name for name in [*declared, LABEL]}
+    for heading in table.columns:
+        if heading_key(heading) not in spellings:
+            raise unknown(f"column of {path.name}:", heading, spellings.values())
+    table.columns = [spellings[heading_key(heading)] for heading in table.columns]
+    if table.columns.has_duplicates or table.empty:
+        raise RemorphError(f"{path.name} needs one column per parameter, and at least one row.")
+    return table
+
+
+def _values(row: pd.DataFrame, declared: Mapping[str, Parameter]) -> dict[str, Any]:
+    """The filled cells of a one-row table; numbers are read with the table's decimal mark."""
+    values: dict[str, Any] = {name: cell for name, cell in row.iloc[0].items() if cell}
+    values.pop(LABEL, None)
+    for name in values:
+        if type(declared[name].default) in (int, float):
+            values[name] = f"{numbers(row, name)[0]:.15g}"
+    return values
+
+
+def run_batch(
+    name: str, table: str | Path, common: Mapping[str, Any], out: str | Path, n_jobs: int = -1
+) -> list[Outcome]:
+    """Render each row into a folder of its own below `out`, and write ``index.html`` there.
+
+    A row's cells override `common`; an empty cell leaves a parameter alone. A column ``label``
+    names the rows. A row that fails is recorded, and the others go on.
+    """
+    declared, out = declared_parameters(find_notebook(name)), Path(out)
+    rows = read_parameter_table(Path(table), declared)
+    if n_jobs == 0:
+        raise RemorphError("The number of jobs cannot be 0. Use -1 for every core.")
+    workers = min(len(rows), joblib.cpu_count() if n_jobs < 0 else n_jobs)
+
+    def render(position: int) -> Outcome:
+        cells = rows.iloc[position].to_dict()
+        label = cells.pop(LABEL, "") or next(filter(None, cells.values()), "defaults")
+        slug = re.sub(r"[^\w-]+", "_", label, flags=re.ASCII)[-50:].strip("_")
+        folder, error = f"{position + 1:03d}_{slug}", ""
+        try:
+            values = {**common, **_values(rows.iloc[[position]], declared)}
+            run_report(name, values, out / folder, max(1, joblib.cpu_count() // workers))
+        except Exception as failure:  # even a kernel that dies must not lose the other rows
+            error = str(failure) or type(failure).__name__
+        return Outcome(label, folder, cells, error)
+
+    out.mkdir(parents=True, exist_ok=True)
+    with ThreadPoolExecutor(workers) as pool:  # each thread waits on a kernel process
+        rendered = pool.map(render, range(len(rows)))
+        outcomes = list(tqdm(rendered, "Reports", total=len(rows), disable=None))
+    page = TEMPLATES.get_template("index.html").render(name=name, outcomes=outcomes)
+    (out / "index.html").write_text(page, encoding="utf-8")
+    return outcomes

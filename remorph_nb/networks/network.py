@@ -98,7 +98,7 @@ class Networks:
         errors *= 2 / (y.shape[-2] * y.shape[-1])
         for index in range(len(inputs) - 1, 0, -1):
             np.matmul(inputs[index].mT, errors, out=self._weight_gradients[index])
-            errors = errors @ self.weights[index][..., :-1, :].mT
+            errors = (self.weights[index][..., :-1, :] @ errors.mT).mT  # BLAS prefers this order
             errors = errors.reshape(*self.stack, -1, self.layers[index - 1].outputs)
         if keep is not None:
             errors *= keep

@@ -19,7 +19,7 @@ from remorph_nb.networks.optimizers import Adam, Descent
 from remorph_nb.networks.training import train, train_reptile
 
 # Folds train together until their parameters would outgrow the processor's cache.
-PARAMETERS_AT_ONCE = 100_000
+PARAMETERS_AT_ONCE = 300_000
 _NUMBERS: dict[str, Any] = {"dtype": np.float64, "multi_output": True, "y_numeric": True}
 
 

@@ -120,7 +120,7 @@ def _cell_errors(
 ) -> Piece:
     coords, size = model.simulate(n, p, runs, np.random.default_rng(seed))
     n_train = training_size(n, train_fraction)
-    errors = {}
+    errors: Piece = {}
     for pipeline in pipelines:
         aligned = align(coords, learning_counts(n, n_train)[pipeline])
         fits = LinearFits(flatten(aligned), size[:, :n_train, None])

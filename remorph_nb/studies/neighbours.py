@@ -67,7 +67,7 @@ def _network(x: Floats, first: Layer, y: Floats, seed: int) -> Floats:
 
 def _errors(coords: Floats, target: Floats, seed: int) -> Piece:
     """Test RMSE of each model. Alignment, scale and graph come from the training specimens."""
-    runs, n, p, dims = coords.shape
+    _, n, p, dims = coords.shape
     n_train = training_size(n, 0.7)
     aligned, y = align(coords, n_train), target[:, :n_train, None]
     graph = np.array([neighbour_average(shapes[:n_train].mean(axis=0)) for shapes in aligned])

@@ -145,7 +145,7 @@ def model_table(errors: pd.DataFrame, baseline: str, overlap: float = 0.0) -> pd
 
 def beside_paper(errors: pd.DataFrame) -> pd.DataFrame:
     """The mean and central 95% of the paper's two models, as published and as measured."""
-    rows = []
+    rows: list[tuple[Any, ...]] = []
     for model in PAPER_MODELS:
         rows.append((model, "the paper", *published.NETWORK_RMSE[model]))
         rows.append((model, "here", errors[model].mean(), *errors[model].quantile([0.025, 0.975])))

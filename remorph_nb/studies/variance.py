@@ -21,9 +21,8 @@ def marchenko_pastur_curve(shares: Floats, ratio: float) -> Floats:
     angles = (edges[1:] + edges[:-1]) / 2
     eigenvalues = 1 + ratio + 2 * np.sqrt(ratio) * np.cos(angles)
     variance = 2 / np.pi * np.sin(angles) ** 2 * np.diff(edges)
-    return np.interp(
-        shares, *(np.cumsum([0, *part]) for part in (variance / eigenvalues, variance))
-    )
+    counts = variance / eigenvalues
+    return np.interp(shares, np.cumsum([0, *counts]), np.cumsum([0, *variance]))
 
 
 def variance_curves(n: int, p: int, dims: int = 2, runs: int = 10, seed: int = 0) -> pd.DataFrame:

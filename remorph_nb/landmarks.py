@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,16 @@ class LandmarkSet:
         The format that the set was read from, as `write_landmarks` names it.
     notes : list of str
         What the reader did: rules that found missing points, scaling, changes of axes.
+    cautions : list of str
+        What the reader could not settle, and a person should look at.
+    curves : dict of str to list of ndarray (points, dims)
+        Each specimen's curves, by id. Their points are not landmarks.
+    descriptions : dict of str to str
+        By landmark name. SlicerMorph knows a semilandmark by the description "Semi".
+    wireframe : list of (str, str)
+        Pairs of landmark names to join by a line.
+    sources : list of Path
+        The files that the set was read from.
     """
 
     coords: Floats
@@ -62,6 +73,11 @@ class LandmarkSet:
     simulated: bool = False
     file_format: str | None = None
     notes: list[str] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)
+    curves: dict[str, list[Floats]] = field(default_factory=dict)
+    descriptions: dict[str, str] = field(default_factory=dict)
+    wireframe: list[tuple[str, str]] = field(default_factory=list)
+    sources: list[Path] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.coords = _stacked(self.coords, self.ids)

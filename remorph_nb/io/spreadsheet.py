@@ -14,9 +14,14 @@ def defused(cell: object) -> object:
     return f"'{cell}" if risky else cell
 
 
-def csv_text(frame: pd.DataFrame) -> str:
+def restored(cell: str) -> str:
+    """Undo `defused`."""
+    return cell[1:] if cell.startswith("'") and defused(cell[1:]) == cell else cell
+
+
+def csv_text(frame: pd.DataFrame, delimiter: str = ",") -> str:
     """A table as CSV, without its index and with no cell that acts as a formula."""
     safe = frame.apply(
         lambda column: column if pd.api.types.is_numeric_dtype(column) else column.map(defused)
     )
-    return safe.rename(columns=defused).to_csv(index=False, lineterminator="\n")
+    return safe.rename(columns=defused).to_csv(sep=delimiter, index=False, lineterminator="\n")

@@ -189,7 +189,7 @@ def require_column(table: pd.DataFrame, *names: str) -> str:
     heading = find_column(table, *names)
     if heading is None:
         raise RemorphError(
-            f"{_file(table)} needs a column headed {' or '.join(map(repr, names))}. "
+            f"{_file(table)} needs a column headed {' or '.join(map(repr, names[:2]))}. "
             f"Its headings are: {listed(table.columns, 12)}."
         )
     return heading

@@ -1,0 +1,132 @@
+"""R arrays of landmarks x dimensions x specimens, saved by save() or saveRDS()."""
+
+import bz2
+import gzip
+import lzma
+import re
+import warnings
+from collections.abc import Callable, Iterator
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+
+from remorph_nb.errors import RemorphError, listed, unknown
+from remorph_nb.io import limits
+from remorph_nb.io.options import ReadOptions
+from remorph_nb.io.source import NotLandmarks, Source
+from remorph_nb.io.specimen import Contents, Specimen
+
+_PACKED: dict[bytes, Callable[..., Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh9": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+_UNPACKED = re.compile(rb"RD[XA][23]\r?\n|X\n\0\0\0[\2\3]|A\r?\n[23]\r?\n")
+
+
+def is_r_data(data: bytes) -> bool:
+    """Whether these bytes begin as R's files do."""
+    return data.startswith(tuple(_PACKED)) or bool(_UNPACKED.match(data))
+
+
+def read(source: Source, options: ReadOptions) -> Contents:
+    """The file's one landmark array, or the one that `options.item` names."""
+    with source.parsed_as("R data"):
+        arrays = dict(_arrays(_parse(source), ""))
+        stacks = {name: array for name, array in arrays.items() if len(_shape(array)) == 3}
+        if options.item and options.item not in arrays:
+            raise unknown(f"array of {source.name}", options.item, arrays)
+        names = [options.item] if options.item else list(stacks or arrays)
+        if not names:
+            raise NotLandmarks(
+                f"{source.name} holds no array of landmarks x 2 or 3 x specimens. "
+                "Make one with geomorph's arrayspecs(), or save a table as CSV."
+            )
+        if len(names) > 1:
+            raise RemorphError(
+                f"{source.name} holds several arrays: {listed(names)}. "
+                f"Choose one with item={names[0]!r}."
+            )
+        return Contents("r", _specimens(source, arrays[names[0]]))
+
+
+def _parse(source: Source) -> Any:
+    from rdata.parser import DEFAULT_ALTREP_MAP, parse_data  # slow to import
+
+    data = source.data
+    for magic, opener in _PACKED.items():
+        if source.data.startswith(magic):
+            with opener(BytesIO(source.data)) as stream:
+                size = 0
+                while chunk := stream.read(1 << 20):  # measure first, keeping nothing
+                    size += len(chunk)
+                    limits.check(source.name, size, limits.UNPACKED_BYTES, "unpacked bytes")
+                stream.seek(0)
+                data = stream.read()
+    if not _UNPACKED.match(data):
+        raise NotLandmarks(f"{source.name} is compressed, but not R data. Unpack it first.")
+
+    def bounded(expand: Any) -> Any:
+        def sequence(state: Any) -> Any:  # R stores 1:n in a few bytes, whatever n is
+            limits.check(source.name, int(state.value[0]), limits.COORDINATES, "values")
+            return expand(state)
+
+        return sequence
+
+    constructors = {
+        name: bounded(expand) if name.startswith(b"compact") else expand
+        for name, expand in DEFAULT_ALTREP_MAP.items()
+    }
+    with warnings.catch_warnings(action="ignore"):  # about the suffix
+        return parse_data(data, altrep_constructor_dict=constructors).object
+
+
+def _pairs(node: Any) -> Iterator[tuple[str, Any]]:
+    """The tagged entries of an R pairlist."""
+    while node is not None and node.info.type.name == "LIST":
+        symbol = node.tag.referenced_object or node.tag
+        yield _text(symbol.value), node.value[0]
+        node = node.value[1]
+
+
+def _text(char: Any) -> str:
+    latin1 = char.info.gp & 4
+    return str((char.value or b"").decode("latin-1" if latin1 else "utf-8", "replace"))
+
+
+def _texts(node: Any) -> list[str]:
+    return [_text(char) for char in node.value] if node and node.info.type.name == "STR" else []
+
+
+def _shape(node: Any) -> list[int]:
+    dim = dict(_pairs(node.attributes)).get("dim")
+    return [] if dim is None else [int(size) for size in dim.value]
+
+
+def _arrays(node: Any, name: str) -> Iterator[tuple[str, Any]]:
+    """Numeric arrays that could be landmarks, also inside lists such as gpagen()'s result."""
+    kind = node.info.type.name
+    if kind in ("REAL", "INT") and len(shape := _shape(node)) in (2, 3) and shape[1] in (2, 3):
+        yield name, node
+    children = list(_pairs(node))
+    if kind == "VEC":
+        keys = _texts(dict(_pairs(node.attributes)).get("names"))
+        children = [(keys[n] if keys else str(n + 1), child) for n, child in enumerate(node.value)]
+    for key, child in children:
+        yield from _arrays(child, f"{name}${key}" if name else key)
+
+
+def _specimens(source: Source, array: Any) -> list[Specimen]:
+    values = np.ma.filled(array.value.astype(np.float64), np.nan)
+    stack = values.reshape([*_shape(array), 1][:3], order="F").transpose(2, 0, 1).copy()
+    stack[np.isnan(stack)] = np.nan  # R's NA is a signalling NaN, on which NumPy would warn
+    limits.check(source.name, len(stack), limits.SPECIMENS, "specimens")
+    dimnames = dict(_pairs(array.attributes)).get("dimnames")
+    labels, _, ids = [*map(_texts, dimnames.value if dimnames else ()), [], [], []][:3]
+    if len(labels) not in (0, stack.shape[1]):
+        raise ValueError("its dimnames do not fit the array")
+    return [
+        Specimen(coords, id=ids[row] if ids else "", labels=labels)
+        for row, coords in enumerate(stack)
+    ]

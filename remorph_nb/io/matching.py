@@ -1,0 +1,88 @@
+"""Which landmark is which: by label where labels mean something, else by position."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+
+from remorph_nb.errors import RemorphError, listed, unknown
+from remorph_nb.landmarks import Indices, Landmarks, as_landmarks
+
+# In these, a landmark's number identifies it even where rows are left out.
+LONG_FORMATS = ("csv", "tsv", "xlsx")
+_NUMBERED = re.compile(r"(?s)(.*?)([0-9]{1,9})")
+_IDAV = re.compile(r"[SCP](\d{3}|\.\d+)([.-]\d+)*")
+
+
+def label_keys(labels: Sequence[str]) -> list[str]:
+    """Labels without differences of case and spacing, unless only those tell two apart."""
+    keys = [
+        re.sub(r"[\s_]+", " ", unicodedata.normalize("NFC", label).casefold()).strip()
+        for label in labels
+    ]
+    return keys if len(set(keys)) == len(keys) else list(labels)
+
+
+def are_meaningful(labels: Sequence[str]) -> bool:
+    """Whether labels say more than position. Those that programs make up (F-1, S001) do not."""
+    if not labels or not all(labels) or len(set(labels)) < len(labels):
+        return False
+    if all(map(_IDAV.fullmatch, labels)):
+        return False
+    parts = [found for label in labels if (found := _NUMBERED.fullmatch(label))]
+    if len(parts) < len(labels):
+        return True
+    stems = {found[1] for found in parts}
+    if len(stems) > 1:
+        return True
+    numbers = [int(found[2]) for found in parts]
+    counting = numbers[0] <= 1 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
+    return not counting and not stems.pop().endswith(("-", "_"))
+
+
+def made_up_apart(first: Sequence[str], second: Sequence[str]) -> bool:
+    """Whether two lists share no label, and both are joined from lists that Slicer numbered."""
+    numbered = all(re.search(r"[-_][0-9]+$", label) for label in (*first, *second))
+    return numbered and len(first) == len(second) and not set(first) & set(second)
+
+
+def match_landmarks(reference: Landmarks, fossils: Landmarks) -> Indices:
+    """For each reference landmark, its position among the fossils' landmarks, or -1."""
+    reference, fossils = as_landmarks(reference), as_landmarks(fossils)
+    who = f"Specimen {listed(fossils.ids, 3)}"
+    if reference.shape[2] != fossils.shape[2]:
+        raise RemorphError(
+            f"{who} is {fossils.shape[2]}D but the reference is {reference.shape[2]}D. "
+            "Choose a reference that was digitised in the same way."
+        )
+    ours, theirs = label_keys(reference.names), label_keys(fossils.names)
+    if ours == theirs:
+        return np.arange(len(ours))
+    position = {key: index for index, key in enumerate(theirs)}
+    by_label = np.array([position.get(key, -1) for key in ours], dtype=np.intp)
+    named = are_meaningful(reference.names), are_meaningful(fossils.names)
+    keyed = fossils.file_format in LONG_FORMATS
+    distinct = len(position) == len(theirs) and len(set(ours)) == len(ours)
+    nested = position.keys() <= set(ours) or (named[0] and (by_label >= 0).all())
+    if distinct and nested and (any(named) or keyed):
+        return by_label
+    numbers = [str(number + 1) for number in range(len(ours))]
+    if distinct and (named[1] or keyed) and position.keys() <= set(numbers):
+        return np.array([position.get(number, -1) for number in numbers], dtype=np.intp)
+    shared = (by_label >= 0).any()
+    renamed = made_up_apart(reference.names, fossils.names)
+    if not renamed and (all(named) or (named[1] and shared)):
+        stranger = next(n for n, key in zip(fossils.names, theirs, strict=True) if key not in ours)
+        raise RemorphError(
+            f"{who} has labels that the reference lacks. "
+            f"{unknown('landmark', stranger, reference.names)} If the landmarks are in the same "
+            "order, read the files with match='position'."
+        )
+    if len(ours) != len(theirs):
+        raise RemorphError(
+            f"{who} has {len(theirs)} landmarks but the reference has {len(ours)}, and the labels "
+            "do not say which is which. Keep a row for each missing landmark (NA, or a skipped "
+            "point in Slicer), or give the landmarks the same names in both."
+        )
+    return np.arange(len(ours))

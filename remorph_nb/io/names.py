@@ -1,0 +1,40 @@
+"""Names that must differ: of specimens, and of the files that are made from them."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+
+_RESERVED_ON_WINDOWS = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
+
+
+def _safe(name: str) -> str:
+    stem = re.sub(r"[^\w .+()-]", "_", unicodedata.normalize("NFC", name))[:60].strip(". ")
+    return f"_{stem}" if not stem or stem[0] == "-" or _RESERVED_ON_WINDOWS.match(stem) else stem
+
+
+def file_stems(names: Iterable[str]) -> list[str]:
+    """A name for each file. Those that would collide, even by case alone, end in ~2, ~3..."""
+    seen = Counter[str]()
+    stems = []
+    for stem in map(_safe, names):
+        seen[stem.casefold()] += 1
+        stems.append(stem if seen[stem.casefold()] == 1 else f"{stem}~{seen[stem.casefold()]}")
+    return stems
+
+
+def is_stem_for(stem: str, name: str) -> bool:
+    """Whether `file_stems` could have made `stem` from `name`."""
+    return unicodedata.normalize("NFC", stem).partition("~")[0] == _safe(name)
+
+
+def distinct_names(names: list[str]) -> list[str]:
+    """The names, with " (2)", " (3)"... after those that came before."""
+    taken, seen = set(names), Counter[str]()
+    distinct = []
+    for name in names:
+        seen[name] += 1
+        while seen[name] > 1 and f"{name} ({seen[name]})" in taken:
+            seen[name] += 1
+        distinct.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return distinct

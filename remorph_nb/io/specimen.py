@@ -1,0 +1,58 @@
+"""What passes between a format's reader and the code that joins specimens into a set."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from remorph_nb.errors import RemorphError
+from remorph_nb.landmarks import Floats, Indices, Mask
+
+
+@dataclass(eq=False)
+class Specimen:
+    """One record of a file. `id` is empty, and `labels` too, where the file gives none."""
+
+    coords: Floats
+    line: int = 0
+    id: str = ""
+    labels: list[str] = field(default_factory=list)
+    file: str = ""
+    units: str | None = None
+    axes: str | None = None
+    scale: float | None = None
+    estimated: list[int] = field(default_factory=list)
+    absent: list[int] = field(default_factory=list)
+    curves: list[Floats] = field(default_factory=list)
+    metadata: dict[str, str] = field(default_factory=dict)
+    gaps: Counter[str] = field(default_factory=Counter)
+
+    def mark_missing(self, rule: str, landmarks: int | Indices | Mask) -> None:
+        """Blank some landmarks (an index or a mask), and count them under the rule's name."""
+        chosen = np.zeros(len(self.coords), dtype=bool)
+        chosen[landmarks] = True
+        if chosen.any():
+            self.coords[chosen] = np.nan
+            self.gaps[rule] += int(chosen.sum())
+
+    @property
+    def where(self) -> str:
+        """File, line and specimen, for a message."""
+        return f"{self.file}{f', line {self.line}' if self.line else ''}, specimen {self.id}"
+
+    def error(self, message: str) -> RemorphError:
+        """An error that names this specimen and its place."""
+        return RemorphError(f"{self.where}: {message}")
+
+
+@dataclass
+class Contents:
+    """One file's specimens, and what holds for all of them."""
+
+    file_format: str
+    specimens: list[Specimen]
+    missing_code: float | None = None
+    notes: list[str] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)
+    descriptions: dict[str, str] = field(default_factory=dict)
+    wireframe: list[tuple[int, int]] = field(default_factory=list)

@@ -48,6 +48,22 @@ def write_mesh(mesh: trimesh.Trimesh, path: str | Path) -> Path:
     return path
 
 
+def coarsened(mesh: trimesh.Trimesh, most_vertices: int = 20_000) -> trimesh.Trimesh:
+    """A mesh light enough to draw: neighbouring vertices merge into one of their number."""
+    if len(mesh.vertices) <= most_vertices:
+        return mesh
+    vertices = np.asarray(mesh.vertices)
+    spacing = np.sqrt(mesh.area / most_vertices) or mesh.scale
+    kept, merged = np.arange(len(vertices)), np.arange(len(vertices))
+    while len(kept) > most_vertices:
+        spacing *= 1.25
+        cells = ((vertices - vertices.min(axis=0)) // spacing).astype(np.int64)
+        kept, merged = trimesh.grouping.unique_rows(cells)
+    faces = merged[mesh.faces]
+    distinct = (faces != np.roll(faces, 1, axis=1)).all(axis=1)
+    return trimesh.Trimesh(vertices[kept], faces[distinct], process=False)
+
+
 def _mesh_path(path: str | Path) -> Path:
     path = Path(path).expanduser()
     if path.suffix.lower() not in FORMATS:

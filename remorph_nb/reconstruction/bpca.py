@@ -90,7 +90,7 @@ class BayesianPCA(Method):
     max_steps : int
     """
 
-    def __init__(self, n_components: int = 20, max_steps: int = 100) -> None:
+    def __init__(self, n_components: int = 40, max_steps: int = 100) -> None:
         for name, value in (("n_components", n_components), ("max_steps", max_steps)):
             if not isinstance(value, Integral) or value < 1:
                 raise RemorphError(f"BayesianPCA needs a whole {name} from 1, not {value!r}.")

@@ -4,11 +4,10 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial.distance import cdist
 
 from remorph_nb.errors import RemorphError, unknown
 from remorph_nb.geometry import superimpose
-from remorph_nb.landmarks import Floats, Landmarks, as_landmarks
+from remorph_nb.landmarks import Floats, Indices, Landmarks, as_landmarks
 from remorph_nb.procrustes import Procrustes
 from remorph_nb.reconstruction.reverse_engineering import principal_scores
 
@@ -73,9 +72,19 @@ class Ordination:
         agreement = np.vecdot(their_axes, self.axes.T[:count])
         return other.scores[:, :count] * np.where(agreement < 0, -1.0, 1.0)
 
+    def nearest_groups(
+        self, scores: Floats, groups: ArrayLike, leaving_out: Indices | None = None
+    ) -> np.ndarray:
+        """For each row of `scores`, the group of references whose mean is nearest.
 
-def nearest_group(reference_scores: Floats, groups: ArrayLike, scores: Floats) -> np.ndarray:
-    """The group whose mean in `reference_scores` lies nearest to each row of `scores`."""
-    names, codes = np.unique(np.asarray(groups), return_inverse=True)
-    means = np.array([reference_scores[codes == code].mean(axis=0) for code in range(len(names))])
-    return names[cdist(scores, means).argmin(axis=1)]
+        `leaving_out` names for each row a reference that must not count: the specimen itself.
+        """
+        names, codes = np.unique(np.asarray(groups), return_inverse=True)
+        members = (codes == np.arange(len(names))[:, None]).astype(float)
+        sums, counts = (members @ self.scores)[None], members.sum(axis=1)[None]
+        if leaving_out is not None:
+            own = members.T[leaving_out]
+            sums, counts = sums - own[..., None] * self.scores[leaving_out, None], counts - own
+        means = sums / np.maximum(counts, 1)[..., None]
+        distances = np.linalg.norm(scores[:, None] - means, axis=2)
+        return names[np.where(counts > 0, distances, np.inf).argmin(axis=1)]

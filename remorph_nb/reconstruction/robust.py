@@ -24,6 +24,8 @@ class HuberRegression(ColumnwiseRegressor):
     ----------
     coef_ : ndarray (1 + d, m)
         The intercepts, then the slopes.
+    n_iter_ : int
+        The steps that the slowest output took.
     """
 
     def __init__(self, k: float = 1.345, max_iter: int = 20, tol: float = 1e-4) -> None:
@@ -38,7 +40,8 @@ class HuberRegression(ColumnwiseRegressor):
         residuals = outputs.T - (outputs.T @ basis) @ basis.T  # a row per output
         exact = 1e-10 * outputs.std(axis=0) + 1e-13 * np.abs(outputs).max(axis=0)
         active = np.arange(len(residuals))
-        for _ in range(self.max_iter):
+        self.n_iter_ = 0
+        while self.n_iter_ < self.max_iter:
             current = residuals[active]
             sizes = np.abs(current)
             limit = self.k / MAD_OF_NORMAL * _row_medians(sizes)
@@ -48,6 +51,7 @@ class HuberRegression(ColumnwiseRegressor):
                 )
             if not active.size:
                 break
+            self.n_iter_ += 1
             weights = limit[:, None] / np.maximum(sizes, limit[:, None], out=sizes)
             step = _weighted_fit(basis, weights, current)
             residuals[active] = current - step @ basis.T

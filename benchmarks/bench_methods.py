@@ -1,0 +1,122 @@
+"""The paper's methods against R's packages, their whole protocol, and mesh warps."""
+
+import runpy
+import shutil
+import subprocess
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+from timing import Result, best_time, print_table
+
+from remorph_nb.plots.comparison import ranked_figure
+from remorph_nb.reconstruction.bpca import BayesianPCA, impute
+from remorph_nb.reconstruction.comparison import Protocol, paired_ratios
+from remorph_nb.reconstruction.damage import paper_scenarios
+from remorph_nb.reconstruction.methods import METHODS, make_method
+from remorph_nb.reconstruction.regressors import CoordinateTrees, HuberRegression, LinearSVR
+from remorph_nb.reconstruction.warping import warp_mesh
+from remorph_nb.simulation.bones import simulate_bones, template
+
+run_r = runpy.run_path(str(Path(__file__).parents[1] / "tests/comparison/r_peers.py"))["run_r"]
+# Our method and regressor, R's function, every how-manieth output R is timed on, and the target.
+REGRESSORS = [
+    ("re-rlr", HuberRegression, "rlm", "a loop of MASS::rlm", 1, "20x"),
+    ("re-svm", LinearSVR, "svm", "a loop of e1071::svm", 10, ""),
+    ("re-dt", CoordinateTrees, "rpart", "a loop of rpart", 10, ""),
+]
+
+
+def r_seconds(method, *options, **matrices):
+    """R's time, or None where R or its package is not installed."""
+    try:
+        return run_r(method, *options, **matrices)[1] if shutil.which("Rscript") else None
+    except subprocess.CalledProcessError:
+        return None
+
+
+def regression_problem(bones):
+    problem = make_method("re-lr").fit(bones.coords, bones.regions["distal"]).problem_
+    return problem.scores, problem.forms
+
+
+def regressors(bones):
+    scores, forms = regression_problem(bones)
+    for name, kind, function, peer, every, target in REGRESSORS:
+        job = f"{name} regression, {len(scores)} specimens, {scores.shape[1]} PCs, 600 outputs"
+        ours = best_time(lambda kind=kind: kind().fit(scores, forms))
+        matrices = {"inputs": scores, "outputs": forms[:, ::every], "new": scores[:2]}
+        theirs = r_seconds(function, **matrices)
+        if theirs is None:
+            yield Result(job, ours)
+            continue
+        job += f" (peer timed on 1 in {every}, scaled)" * (every > 1)
+        yield Result(job, ours, peer, theirs * every, target * (len(bones) == 200))
+
+
+def large_regressors(bones):
+    scores, forms = regression_problem(bones)
+    for name, kind, *_ in REGRESSORS:
+        job = f"{name} regression, {len(scores)} specimens, {scores.shape[1]} PCs, 600 outputs"
+        seconds = best_time(lambda kind=kind: kind().fit(scores, forms[:, ::5]), repeats=1)
+        yield Result(f"{job} (timed on 1 in 5, scaled)", 5 * seconds)
+
+
+def bayesian_pca(bones):
+    model = BayesianPCA().fit(bones.coords, bones.regions["distal"])
+    forms = model.forms_ / model.unit_
+    forms[-1, model.missing_] = np.nan
+    matrix = forms.reshape(len(forms), -1)
+    for count in (2, model.n_components):
+        job = f"bpca, {len(bones)} x 200 x 3, {count} components"
+        ours = best_time(lambda count=count: impute(matrix, count))
+        theirs = r_seconds("bpca", count, matrix=matrix)
+        yield Result(job, ours, "pcaMethods" if theirs else "", theirs, "10x")
+
+
+def full_protocol(bones):
+    scenarios = paper_scenarios(bones).values()
+    folds = [(np.arange(1, len(bones)), np.array([0]))]
+    for name in METHODS:
+        method = make_method(name)
+        seconds = best_time(
+            lambda method=method: [method.predict_folds(bones.coords, m, folds) for m in scenarios],
+            repeats=1,
+        )
+        job = f"{name}: 6 scenarios x 200 folds on one core (extrapolated from 1 fold of each)"
+        yield Result(job, seconds * len(bones))
+
+
+def mesh_warp(bones):
+    mesh, landmarks = template("femur")
+    for _ in range(3):
+        mesh = mesh.subdivide()
+    tracemalloc.start()
+    warp_mesh(mesh, landmarks, bones.coords[0])
+    peak = tracemalloc.get_traced_memory()[1] + mesh.vertices.nbytes + mesh.faces.nbytes
+    tracemalloc.stop()
+    job = f"warp {len(mesh.vertices):,} vertices; peak {peak / 1e6:.0f} MB of arrays, mesh included"
+    yield Result(job, best_time(lambda: warp_mesh(mesh, landmarks, bones.coords[0])), target="1 GB")
+
+
+def views(bones):
+    scores = Protocol(bones, tested=20, n_jobs=1).compare("distal", ["re-lr", "tps", "mean"]).scores
+    seconds = best_time(
+        lambda: (ranked_figure(scores, "error_in_place", "", "mm"), paired_ratios(scores, "tps"))
+    )
+    yield Result("compare notebook: ranked plot and paired intervals", seconds, target="0.2 s")
+
+
+def run():
+    bones = simulate_bones("femur")
+    yield from regressors(bones[::10])
+    yield from regressors(bones)
+    yield from large_regressors(simulate_bones("femur", per_group=500))
+    yield from bayesian_pca(bones)
+    yield from full_protocol(bones)
+    yield from mesh_warp(bones)
+    yield from views(bones)
+
+
+if __name__ == "__main__":
+    print_table(run())

@@ -1,0 +1,93 @@
+"""Break one complete fossil on purpose, to see what each method would have made of it."""
+
+from functools import cache
+
+import numpy as np
+
+from remorph_nb.errors import RemorphError, listed
+from remorph_nb.io.matching import match_landmarks
+from remorph_nb.landmarks import Floats, LandmarkSet, Mask
+from remorph_nb.reconstruction.imputer import LandmarkImputer
+from remorph_nb.reconstruction.ordination import Ordination
+from remorph_nb.reconstruction.reverse_engineering import Components
+from remorph_nb.reconstruction.validation import score
+from remorph_nb.sides import mirror, side_against
+from remorph_nb.units import conversion_factor
+
+
+def most_unusual(bones: LandmarkSet) -> int:
+    """The position of the specimen whose shape is farthest from the mean."""
+    return int(np.linalg.norm(Ordination().fit(bones).scores, axis=1).argmax())
+
+
+class FossilTrial:
+    """A complete fossil, and its reconstructions from references that do not include it.
+
+    Parameters
+    ----------
+    reference : LandmarkSet
+        Complete specimens of one side. The fossil itself is left out, if it is among them.
+    fossil : LandmarkSet
+        One complete specimen, of either side.
+    scenarios : dict of str to bool ndarray (landmarks,)
+
+    Attributes
+    ----------
+    fossil : LandmarkSet
+        With its landmarks in the reference's order, but its own frame, side and unit.
+    kept : bool ndarray (references,)
+    completed : callable
+        ``completed(scenario, method)`` gives the reconstruction, (landmarks, dims).
+    ordination : callable
+        ``ordination(space)`` gives the `Ordination` of the kept references.
+    """
+
+    def __init__(
+        self,
+        reference: LandmarkSet,
+        fossil: LandmarkSet,
+        scenarios: dict[str, Mask],
+        n_components: Components = "auto",
+    ) -> None:
+        if len(fossil) != 1:
+            raise RemorphError(f"Give one fossil, not {len(fossil)} ({listed(fossil.ids)}).")
+        coords = in_order_of(reference, fossil)
+        self.fossil = LandmarkSet(coords, fossil.ids, reference.names, fossil.units)
+        itself = np.isclose(reference.coords, coords, rtol=1e-6, atol=0).all(axis=(1, 2))
+        self.kept = ~itself
+        self.reference, self.scenarios = reference[self.kept], scenarios
+        self.mirrored = side_against(self.reference.coords, coords[None])[0] < 0
+        self._n_components = n_components
+        self.completed = cache(self._complete)
+        self.ordination = cache(lambda space: Ordination(space).fit(self.reference))
+
+    def _complete(self, scenario: str, method: str) -> Floats:
+        """The fossil (landmarks, dims) after losing and regaining a scenario's landmarks."""
+        side = "opposite" if self.mirrored else "same"
+        imputer = LandmarkImputer(method, self._n_components, side=side).fit(self.reference)
+        return imputer.transform(self.fossil.without(self.scenarios[scenario]))[0]
+
+    def errors(self, scenario: str, method: str) -> dict[str, float]:
+        """Both errors of a reconstruction, in the fossil's unit."""
+        lost = self.scenarios[scenario]
+        errors = score(self.fossil.coords, lost, self.completed(scenario, method)[None, lost])
+        return {name: values.item() for name, values in errors.items()}
+
+    def like_references(self, coords: Floats) -> Floats:
+        """Bring a version of the fossil to the references' side and unit."""
+        own, theirs = self.fossil.units, self.reference.units
+        coords = coords * (conversion_factor(own, theirs) if own and theirs else 1.0)
+        return mirror(coords) if self.mirrored else coords
+
+
+def in_order_of(reference: LandmarkSet, specimen: LandmarkSet) -> Floats:
+    """The first specimen's counterpart of every reference landmark, (landmarks, dims)."""
+    columns = np.array(match_landmarks(reference, specimen))
+    lacking = (columns < 0) | (specimen.missing | specimen.estimated)[0, columns]
+    if lacking.any():
+        raise RemorphError(
+            f"Specimen {specimen.ids[0]} has no measured landmark "
+            f"{listed(np.flatnonzero(lacking) + 1)}, and a complete one is needed here. "
+            "To complete a broken fossil, use the reconstruct notebook."
+        )
+    return specimen.coords[0, columns]

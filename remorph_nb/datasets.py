@@ -8,6 +8,7 @@ from remorph_nb.downloads import fetch
 from remorph_nb.errors import RemorphError, unknown
 from remorph_nb.io import read_landmarks
 from remorph_nb.io.companions import with_companions
+from remorph_nb.io.names import numbered_repeats
 from remorph_nb.landmarks import LandmarkSet
 
 LANDMARK_DATASETS = (
@@ -76,6 +77,7 @@ def _bats(bone: str) -> LandmarkSet:
     return replace(
         bats,
         title={"femur": "bat femora", "humerus": "bat humeri"}[bone],
+        names=numbered_repeats(bats.names),
         units="mm",
         regions={name: bats.mask(members) for name, members in _BAT_REGIONS[bone].items()},
         metadata=bats.metadata[["Family", "Sex"]].set_axis(["group", "sex"], axis=1),

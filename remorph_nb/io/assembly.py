@@ -35,7 +35,9 @@ class _Assembly:
         units, axes = self._units(units), self._axes()
         names, places = self._correspondence()
         shape = (len(self.specimens), len(names))
-        limits.check(self.specimens[0].file, np.prod(shape) * dims, limits.COORDINATES, "values")
+        limits.check(
+            self.specimens[0].file, shape[0] * shape[1] * dims, limits.COORDINATES, "values"
+        )
         coords = np.full((*shape, dims), np.nan)
         estimated, absent = np.zeros(shape, dtype=bool), np.zeros(shape, dtype=bool)
         gaps = Counter[str]()

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from remorph_nb.io.spreadsheet import restored
 from remorph_nb.io.tables import heading_key, read_table, require_column
 from remorph_nb.landmarks import LandmarkSet, Mask
 
-TableLike = str | Path | pd.DataFrame
+TableLike: TypeAlias = str | Path | pd.DataFrame
 _SUFFIX = re.compile(r"\.(mrk\.json|json|fcsv|tps|nts|pts|pp|csv|txt|ply|stl|obj|jpe?g|tiff?|png)$")
 
 

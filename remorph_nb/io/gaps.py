@@ -22,7 +22,7 @@ def find_gaps(contents: Contents, missing: float | str | None) -> None:
     for specimen in contents.specimens:
         _count_blanks(specimen)
         if missing == "negative":
-            specimen.mark_missing("missing='negative'", (specimen.coords < 0).any(axis=1))
+            specimen.mark_missing("missing='negative'", specimen.coords.min(axis=1, initial=0) < 0)
         for curve in specimen.curves:
             for code in codes:
                 curve[(curve == code).all(axis=1)] = np.nan

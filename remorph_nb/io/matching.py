@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from remorph_nb.errors import RemorphError, listed, unknown
+from remorph_nb.io.names import numbered_repeats
 from remorph_nb.landmarks import Indices, Landmarks, as_landmarks
 
 # In these, a landmark's number identifies it even where rows are left out.
@@ -21,12 +22,12 @@ def label_keys(labels: Sequence[str]) -> list[str]:
         re.sub(r"[\s_]+", " ", unicodedata.normalize("NFC", label).casefold()).strip()
         for label in labels
     ]
-    return keys if len(set(keys)) == len(keys) else list(labels)
+    return numbered_repeats(keys if len(set(keys)) == len(set(labels)) else labels)
 
 
 def are_meaningful(labels: Sequence[str]) -> bool:
     """Whether labels say more than position. Those that programs make up (F-1, S001) do not."""
-    if not labels or not all(labels) or len(set(labels)) < len(labels):
+    if not labels or not all(labels) or (len(labels) > 1 and len(set(labels)) == 1):
         return False
     if all(map(_IDAV.fullmatch, labels)):
         return False
@@ -63,12 +64,11 @@ def match_landmarks(reference: Landmarks, fossils: Landmarks) -> Indices:
     by_label = np.array([position.get(key, -1) for key in ours], dtype=np.intp)
     named = are_meaningful(reference.names), are_meaningful(fossils.names)
     keyed = fossils.file_format in LONG_FORMATS
-    distinct = len(position) == len(theirs) and len(set(ours)) == len(ours)
     nested = position.keys() <= set(ours) or (named[0] and (by_label >= 0).all())
-    if distinct and nested and (any(named) or keyed):
+    if nested and (any(named) or keyed):
         return by_label
     numbers = [str(number + 1) for number in range(len(ours))]
-    if distinct and (named[1] or keyed) and position.keys() <= set(numbers):
+    if (named[1] or keyed) and position.keys() <= set(numbers):
         return np.array([position.get(number, -1) for number in numbers], dtype=np.intp)
     shared = (by_label >= 0).any()
     renamed = made_up_apart(reference.names, fossils.names)

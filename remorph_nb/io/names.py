@@ -1,9 +1,9 @@
-"""Names that must differ: of specimens, and of the files that are made from them."""
+"""Names that must differ: of specimens, of landmarks, and of files."""
 
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _RESERVED_ON_WINDOWS = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
 
@@ -38,3 +38,16 @@ def distinct_names(names: list[str]) -> list[str]:
             seen[name] += 1
         distinct.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
     return distinct
+
+
+def numbered_repeats(labels: Sequence[str]) -> list[str]:
+    """Tell apart landmarks that share a label, as a curve's points may: ``ridge (2 of 7)``.
+
+    With the total in it, a label from a curve that has lost points matches no label of a whole one.
+    """
+    total, seen = Counter(labels), Counter[str]()
+    numbered = []
+    for label in labels:
+        seen[label] += 1
+        numbered.append(f"{label} ({seen[label]} of {total[label]})" if total[label] > 1 else label)
+    return numbered

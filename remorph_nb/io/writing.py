@@ -6,7 +6,7 @@ from pathlib import Path
 
 from remorph_nb.errors import RemorphError, unknown
 from remorph_nb.io.formats import markups, morphologika, nts, tabular, tps
-from remorph_nb.io.names import distinct_names, file_stems
+from remorph_nb.io.names import distinct_names, file_stems, numbered_repeats
 from remorph_nb.io.spreadsheet import csv_text
 from remorph_nb.io.workbook import write_workbook
 from remorph_nb.landmarks import Landmarks, LandmarkSet, as_landmarks
@@ -91,7 +91,7 @@ def _write_text(path: Path, pieces: Iterable[str]) -> None:
 
 
 def _write_table(bones: LandmarkSet, path: Path, format: str) -> None:
-    bones = replace(bones, ids=distinct_names(bones.ids), names=distinct_names(bones.names))
+    bones = replace(bones, ids=distinct_names(bones.ids), names=numbered_repeats(bones.names))
     table = (tabular.wide_table if format.startswith("wide") else tabular.long_table)(bones)
     if format.endswith("xlsx"):
         write_workbook(table, path)

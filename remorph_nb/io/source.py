@@ -1,6 +1,7 @@
 """One input file: its bytes, its text, and errors that point into it."""
 
 import re
+import unicodedata
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,12 +10,19 @@ from functools import cached_property
 from io import BytesIO
 from pathlib import Path, PurePosixPath
 
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 from remorph_nb.errors import RemorphError
 from remorph_nb.io import limits
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf-8", "windows-1252"]  # tried in this order, after any byte-order mark
+
+
+def uniform(text: str) -> str:
+    """Text without differences that nobody can see: of blanks, and of how accents are stored."""
+    if text.isascii():
+        return text
+    return re.sub("[\u200b\ufeff]", "", unicodedata.normalize("NFC", text)).replace("\xa0", " ")
 
 
 class NotLandmarks(RemorphError):
@@ -43,7 +51,8 @@ class Source:
     @property
     def stem(self) -> str:
         """The file's name without folders and suffix."""
-        return re.sub(r"(?i)\.mrk$", "", PurePosixPath(self.name).stem)
+        stem = uniform(PurePosixPath(self.name).stem)
+        return re.sub(r"(?i)\.mrk$", "", stem)
 
     @property
     def is_zip(self) -> bool:
@@ -53,14 +62,14 @@ class Source:
     @cached_property
     def text(self) -> str:
         """The content, with every line ended by a line feed."""
-        decoded = from_bytes(self.data, cp_isolation=_ENCODINGS, threshold=1.0).best()
-        text = str(decoded)
-        if decoded is None or "\0" in text:
+        text = UnicodeDammit(self.data, user_encodings=_ENCODINGS).unicode_markup
+        if text is None or "\0" in text:
             raise NotLandmarks(
                 f"{self.name} is not a text file. Export it as text (UTF-8), CSV or xlsx."
             )
         # Slicer leaves lone carriage returns inside rows, where they end no line.
-        text = text.replace("\r", "" if "\n" in text.rstrip() else "\n").lstrip("\ufeff")
+        text = text.replace("\r", "" if "\n" in text.rstrip() else "\n")
+        text = uniform(text)
         return text if text.endswith("\n") else text + "\n"
 
     def lines(self) -> Iterator[str]:

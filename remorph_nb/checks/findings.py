@@ -35,7 +35,7 @@ class Checks:
     findings : list of Finding
         The serious ones first.
     suspects : DataFrame
-        Worst first: specimen, landmark (from 1), name, score, offset (the distance from the
+        Swaps, then the worst first: specimen, landmark (from 1), name, score, offset (the distance from the
         expected place, in the file's unit) and the landmark that it seems swapped with.
     expected : ndarray (specimens, landmarks, dims)
         Where its neighbours put each landmark, in the specimen's own frame; NaN if not judged.
@@ -114,9 +114,8 @@ def _compare(bones: LandmarkSet, rows: Mask, checks: Checks, most: int) -> None:
 def _gaps(bones: LandmarkSet, usable: Mask) -> Iterator[Finding]:
     lost = bones.missing & ~bones.absent
     if lost.any():
-        yield Finding(
-            f"Missing landmarks: {lost.sum()}, in {lost.any(axis=1).sum()} of {len(bones)} specimens."
-        )
+        affected = lost.any(axis=1).sum()
+        yield Finding(f"Missing landmarks: {lost.sum()}, in {affected} of {len(bones)} specimens.")
     if bones.absent.any():
         yield Finding(f"Anatomically absent landmarks: {bones.absent.sum()}.")
     if bones.estimated.any():
@@ -221,7 +220,7 @@ def _aligned_already(bones: LandmarkSet, fit: Similarity, flipped: Mask) -> Iter
 
 
 def _high_scores(suspects: pd.DataFrame) -> Iterator[Finding]:
-    high = suspects[suspects["score"] > HIGH_SCORE]
+    high = suspects[(suspects["score"] > HIGH_SCORE) | (suspects["swapped with"] != "")]
     swaps, strays = [], []
     for specimen, landmark, other in high[["specimen", "landmark", "swapped with"]].to_numpy():
         if not other:

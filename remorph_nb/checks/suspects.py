@@ -14,6 +14,7 @@ from remorph_nb.landmarks import Floats, Indices
 NEIGHBOURS = 16
 BLOCK = 100_000  # landmarks handled at a time
 HIGH_SCORE = 10.0
+SWAP_SCORE = 6.0
 
 
 class Expectation:
@@ -81,7 +82,10 @@ class Expectation:
         return int(np.where(mends, after, np.inf).argmin()) if mends.any() else None
 
     def ranked(self, most: int) -> list[tuple[int, int, int | None, float]]:
-        """(specimen, landmark, swap partner, score), worst first. A swap's two scores add up."""
+        """(specimen, landmark, swap partner, score), worst first.
+
+        Swaps lead, with their two scores added: unlike a stray point, a swap is never anatomy.
+        """
         flat = np.nan_to_num(self.scores, nan=-1.0).ravel()
         found: dict[tuple[int, int], tuple[int | None, float]] = {}
         for index in _largest(flat, 3 * most).tolist():
@@ -89,12 +93,13 @@ class Expectation:
             if flat[index] < 0 or (row, landmark) in found:
                 continue
             partner = self.swap_partner(row, landmark)
+            found[row, landmark] = (None, flat[index])
             if partner is None or (row, partner) in found:
-                found[row, landmark] = (None, flat[index])
-            else:
-                score = flat[index] + self.scores[row, partner]
+                continue
+            if (score := flat[index] + self.scores[row, partner]) > SWAP_SCORE:
                 found[row, landmark], found[row, partner] = (partner, score), (landmark, score)
-        return sorted(((*at, *about) for at, about in found.items()), key=lambda s: -s[3])[:most]
+        suspects = [(*at, *about) for at, about in found.items()]
+        return sorted(suspects, key=lambda suspect: (suspect[2] is None, -suspect[3]))[:most]
 
 
 def _largest(values: Floats, count: int) -> Indices:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -33,6 +34,25 @@ def with_companions(
         if isinstance(table, pd.DataFrame) or table:
             bones = join(bones, table)
     return bones
+
+
+def with_one_spelling(bones: LandmarkSet) -> LandmarkSet:
+    """Spell metadata that differ only in case alike, so that Homo and HOMO are one group.
+
+    Short codes and those with digits are left alone: M1 and m1 are different teeth.
+    """
+    metadata, changed = bones.metadata.copy(), {}
+    for heading, column in bones.metadata.items():
+        usual: dict[str, str] = {}
+        counts = Counter(column)
+        for word in sorted(counts, key=lambda word: (-counts[word], word.isupper())):
+            if re.fullmatch(r"\D{3,}", word) and usual.setdefault(word.casefold(), word) != word:
+                changed[word] = usual[word.casefold()]
+                metadata.loc[column == word, heading] = changed[word]
+    if not changed:
+        return bones
+    note = f"In the metadata, {listed(f'{old} became {new}' for old, new in changed.items())}."
+    return replace(bones, metadata=metadata, notes=[*bones.notes, note])
 
 
 def _table(given: TableLike, what: str) -> pd.DataFrame:
@@ -131,13 +151,13 @@ def _with_regions(bones: LandmarkSet, given: TableLike) -> LandmarkSet:
     landmark = require_column(table, *LANDMARK_HEADINGS, "name", "number")
     region = require_column(table, "region", "regions", "module", "part")
     regions: dict[str, Mask] = {}
-    spelled: dict[str, str] = {}
+    spelled = {name.casefold(): name for name, _ in Counter(table[region]).most_common()[::-1]}
     unmatched = []
     for line, cell, name in zip(table.index, table[landmark], table[region], strict=True):
         if (mask := find(cell)) is None:
             unmatched.append(f"{cell!r} (line {line})")
         elif name:
-            name = spelled.setdefault(name.casefold(), name)
+            name = spelled[name.casefold()]
             regions[name] = regions.get(name, False) | mask
     file = table.attrs["file"]
     if not regions:

@@ -25,7 +25,7 @@ def file_stems(names: Iterable[str]) -> list[str]:
 
 def is_stem_for(stem: str, name: str) -> bool:
     """Whether `file_stems` could have made `stem` from `name`."""
-    return unicodedata.normalize("NFC", stem).partition("~")[0] == _safe(name)
+    return stem.partition("~")[0] == _safe(name)
 
 
 def distinct_names(names: list[str]) -> list[str]:

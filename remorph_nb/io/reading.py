@@ -9,7 +9,7 @@ from typing import Any
 from remorph_nb.errors import RemorphError, listed
 from remorph_nb.io import limits
 from remorph_nb.io.assembly import assemble
-from remorph_nb.io.companions import TableLike, with_companions
+from remorph_nb.io.companions import TableLike, with_companions, with_one_spelling
 from remorph_nb.io.formats import (
     amira,
     fcsv,
@@ -113,7 +113,7 @@ def read_landmarks(
     summary = f"Read {len(files)} file{'s' * (len(files) > 1)} as {kinds}."
     bones.notes.insert(0, summary)
     bones.title, bones.sources = path.resolve().name, [file.resolve() for file in paths.values()]
-    return _with_distinct_ids(with_companions(bones, *given))
+    return _with_distinct_ids(with_one_spelling(with_companions(bones, *given)))
 
 
 def _format_name(key: str) -> str:

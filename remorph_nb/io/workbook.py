@@ -13,7 +13,7 @@ import pandas as pd
 
 from remorph_nb.errors import RemorphError, listed, unknown
 from remorph_nb.io import limits
-from remorph_nb.io.source import Source
+from remorph_nb.io.source import Source, uniform
 
 MOST_ROWS, MOST_COLUMNS = 1_048_576, 16_384  # Excel's own limits
 
@@ -77,7 +77,7 @@ def _text(cell: Any) -> str:
         return value.isoformat(" ").removesuffix(" 00:00:00")
     if type(value) is int and re.fullmatch("00+", cell.number_format or ""):
         return str(value).zfill(len(cell.number_format))  # shown as 007, so read as 007
-    return "" if value is None else str(value).strip()
+    return "" if value is None else uniform(str(value)).strip()
 
 
 def write_workbook(frame: pd.DataFrame, path: Path) -> None:

@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from io import BytesIO
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from remorph_nb.errors import RemorphError, unknown
 from remorph_nb.io.formats import markups, morphologika, nts, tabular, tps
@@ -71,18 +74,30 @@ def write_completed(bones: LandmarkSet, folder: str | Path) -> list[Path]:
 
     Estimated landmarks are flagged. The files that the set was read from are never replaced.
     """
-    folder = Path(folder).expanduser()
     format = _NEAREST.get(bones.file_format or "", bones.file_format or "")
-    format = format if format in SUFFIXES else "csv"
+    return write_copy(bones, folder, format if format in SUFFIXES else "csv", "completed")
+
+
+def write_copy(
+    bones: LandmarkSet, folder: str | Path, format: str, stem: str = "landmarks"
+) -> list[Path]:
+    """Write into `folder`, as one file or one per specimen, but never over the set's sources."""
+    folder = Path(folder).expanduser()
     per_specimen = format == "mrk.json"
-    targets = (
-        _markup_paths(bones, folder) if per_specimen else [folder / f"completed{SUFFIXES[format]}"]
-    )
+    targets = _markup_paths(bones, folder) if per_specimen else [folder / (stem + SUFFIXES[format])]
     if clash := {target.resolve() for target in targets} & set(bones.sources):
         raise RemorphError(f"This would replace the input {min(clash)}. Choose another folder.")
-    if per_specimen:
-        folder.mkdir(parents=True, exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     return write_landmarks(bones, folder if per_specimen else targets[0], format)
+
+
+def zipped_copy(bones: LandmarkSet, format: str) -> bytes:
+    """The files of `write_copy` as a zip, for a download."""
+    packed = BytesIO()
+    with TemporaryDirectory() as folder, ZipFile(packed, "w", ZIP_DEFLATED) as archive:
+        for path in write_copy(bones, folder, format):
+            archive.write(path, path.name)
+    return packed.getvalue()
 
 
 def _write_text(path: Path, pieces: Iterable[str]) -> None:

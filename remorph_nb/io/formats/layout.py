@@ -125,7 +125,8 @@ def _by_place(table: pd.DataFrame, headings: list[str], options: ReadOptions) ->
     stems = {re.sub(r"[\d\W_]+", "", headings[column]) for column in columns}
     if count < 2 or not len(table) or (len(stems) > 1 and not options.dims):
         raise NotLandmarks(
-            f"{file}, line {table.index[0] if len(table) else 1}: found no coordinates. Head their "
+            f"{file}, line {table.index[0] if len(table) else 1}: this is no landmark format "
+            "that is known here. If it is a table, head the coordinates' "
             "columns x, y, z or x1, y1, z1..., or give dims=2 or dims=3."
         )
     if count <= 3 and options.dims in (None, count):

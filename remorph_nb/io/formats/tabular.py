@@ -30,7 +30,7 @@ def read(source: Source, options: ReadOptions) -> Contents:
     others = sorted(set(range(len(headings))) - set(layout.columns))
     values, texts, shared = [], [], dict[str, str]()
     for block in chain([first], blocks):
-        values.append(number_grid(block, layout.columns))
+        values.append(_coordinates(block, layout))
         limits.check(source.name, sum(v.size for v in values), limits.COORDINATES, "coordinates")
         # Repeated names share one string, which is what keeps a long table small.
         texts.append(block.iloc[:, others].map(lambda cell: shared.setdefault(cell, cell)))
@@ -41,7 +41,11 @@ def read(source: Source, options: ReadOptions) -> Contents:
         raise NotLandmarks(f"{source.name}, line 1: there are headings, but no rows.")
 
     container = "xlsx" if source.is_zip else "tsv" if "\t" in source.text[:1000] else "csv"
-    contents = (_wide if layout.wide else _long)(table, np.concatenate(values), layout)
+    grid = np.concatenate(values)
+    if _ends_in_summary(table, grid):
+        layout.notes.append(f"Line {table.index[-1]} sums or averages the rest, and was left out.")
+        table, grid = table.iloc[:-1], grid[:-1]
+    contents = (_wide if layout.wide else _long)(table, grid, layout)
     contents.file_format = contents.file_format.format(container)
     contents.notes += layout.notes
     for specimen in contents.specimens:
@@ -51,6 +55,25 @@ def read(source: Source, options: ReadOptions) -> Contents:
             raise source.error(specimen.line, f"axes must be LPS or RAS, not {axes!r}.")
         specimen.units, specimen.axes = units or layout.units, axes.upper() or layout.axes
     return contents
+
+
+def _coordinates(block: pd.DataFrame, layout: Layout) -> Floats:
+    grid = number_grid(block, layout.columns)
+    blank = np.isnan(grid).reshape(-1, layout.dims)
+    if blank.any() and (partly := blank & ~blank.all(axis=1, keepdims=True)).any():
+        row, column = divmod(int(partly.argmax()), grid.shape[1])
+        message = "a landmark has only some of its coordinates. Fill this in, or empty them all."
+        raise cell_error(block, row, layout.columns[column], message)
+    return grid
+
+
+def _ends_in_summary(table: pd.DataFrame, grid: Floats) -> bool:
+    """Whether the last row is a spreadsheet's total or mean, by its name and by its numbers."""
+    named = any(re.match(r"(?i)(total|sum|mean|average)s?\b", cell) for cell in table.iloc[-1])
+    if not named or len(grid) < 3:
+        return False
+    total, count = np.nansum(grid[:-1], axis=0), np.sum(~np.isnan(grid[:-1]), axis=0)
+    return any(np.allclose(grid[-1], x, 1e-3, 1e-2) for x in (total, total / np.maximum(count, 1)))
 
 
 def _position(table: pd.DataFrame, *names: str) -> int | None:
@@ -98,8 +121,8 @@ def _long(table: pd.DataFrame, values: Floats, layout: Layout) -> Contents:
     owner, ids = _codes(table, id_column, np.zeros(len(table), dtype=np.intp))
     limits.check(table.attrs["file"], len(ids), limits.SPECIMENS, "specimens")
     rank = pd.Series(owner).groupby(owner).cumcount().to_numpy()
-    place, labels = _codes(table, label_column, rank)
     keyed = id_column is not None and label_column is not None
+    place, labels = _codes(table, label_column if keyed else None, rank)
     if keyed:
         order = {label: n for n, label in enumerate(_label_order(labels, owner, place))}
         place, labels = np.array([order[label] for label in labels])[place], list(order)
@@ -111,7 +134,10 @@ def _long(table: pd.DataFrame, values: Floats, layout: Layout) -> Contents:
             message = f"specimen {ids[owner[row]]} has landmark {labels[place[row]]} twice."
             raise cell_error(table, row, label_column or 0, f"{message} Remove or rename one.")
     else:
-        place, labels = rank, [labels[code] for code in place] if label_column is not None else []
+        labels = [] if label_column is None else list(map(restored, table.iloc[:, label_column]))
+        if 2 < (cycle := len(set(labels))) < len(labels) and labels[cycle:] == labels[:-cycle]:
+            message = "the landmarks start again here. Add a column headed 'specimen'."
+            raise cell_error(table, cycle, label_column or 0, message)
 
     members = np.split(np.argsort(owner, kind="stable"), np.bincount(owner).cumsum()[:-1])
     specimens = []
@@ -131,17 +157,24 @@ def _long(table: pd.DataFrame, values: Floats, layout: Layout) -> Contents:
 
     firsts = np.array([rows[0] for rows in members])
     used = {id_column, label_column, *(_position(table, flag) for flag in flags)}
-    constant = []
+    contents, constant = Contents("{}" if keyed else "points", specimens), []
     for column, heading in enumerate(table.columns):
-        cells = table.iloc[:, column].to_numpy()
-        if column not in used and (same := cells == cells[firsts][owner]).all():
+        frame = heading_key(heading) in ("units", "axes")
+        # In one specimen's table, columns such as Slicer's "locked" describe no specimen.
+        if column in used or not heading or (id_column is None and not frame):
+            continue
+        codes, words = pd.factorize(table.iloc[:, column].to_numpy())
+        codes = pd.factorize(np.array([word.casefold() for word in words], dtype=object))[0][codes]
+        if (same := codes == codes[firsts][owner]).all():
             constant.append(column)
-        elif column not in used and heading_key(heading) in ("units", "axes"):
+        elif frame:
             raise cell_error(table, int(same.argmin()), column, "this varies within a specimen.")
-    if id_column is None:  # Slicer's own columns, such as "locked", describe no specimen
-        constant = [n for n in constant if heading_key(table.columns[n]) in ("units", "axes")]
+        else:
+            line = table.index[same.argmin()]
+            note = f"Column {heading!r} varies within a specimen (line {line}), so it was left out."
+            contents.notes.append(note)
     _describe(specimens, table, firsts, constant)
-    return Contents("{}" if keyed else "points", specimens)
+    return contents
 
 
 def _key_columns(table: pd.DataFrame) -> tuple[int | None, int | None]:

@@ -28,6 +28,6 @@ if __name__ == "__main__":
     columns = {}
     for name in ("bat_femur", "bat_humerus"):
         bones = rm.load_dataset(name)
-        results = Protocol(bones, tested=37, n_jobs=1).compare(paper_scenarios(bones), methods)
+        results = Protocol(bones, tested=37).compare(paper_scenarios(bones), methods)
         columns[name] = ratio_table(paired_ratios(results.scores, "mean"))[ALL_SCENARIOS]
     print(pd.DataFrame(columns).to_string())

@@ -20,8 +20,8 @@ def mesh_trace(mesh: Trimesh, **style: Any) -> go.Mesh3d:
     defaults = {
         "color": BONE,
         "hoverinfo": "skip",
-        "lighting": {"ambient": 0.5, "diffuse": 0.6, "specular": 0.05},
-        "lightposition": {"x": 500, "y": 1500, "z": 0},
+        "lighting": {"ambient": 0.35, "diffuse": 0.65, "specular": 0.05},
+        "lightposition": {"x": 0, "y": 0, "z": 1e5},  # from the viewer
     }
     return go.Mesh3d(x=x, y=y, z=z, i=i, j=j, k=k, **(defaults | style))
 
@@ -57,11 +57,13 @@ def heat_map_figure(
         traces.append(mesh_trace(moved, name=name, **style))
         extent.append(moved.bounds)
     scene = equal_scene(np.array(extent), unit)
-    scene["yaxis"] |= {
-        "title": {"text": ""},
-        "tickvals": -step[1] * np.arange(3),
-        "ticktext": list(rows),
-    }
-    scene["zaxis"] |= {"visible": False}
+    scene["yaxis"]["visible"] = scene["zaxis"]["visible"] = False
+    scene["xaxis"] |= {"showgrid": False, "zeroline": False}
+    scene["camera"] = {"eye": {"x": 0, "y": 0, "z": 2.1}, "up": {"x": 0, "y": 1, "z": 0}}
+    left = np.min(extent, axis=(0, 1))[0]
+    label = {"x": left, "z": 0, "showarrow": False, "xanchor": "right", "xshift": -12}
+    scene["annotations"] = [
+        label | {"y": -row * step[1], "text": name} for row, name in enumerate(rows)
+    ]
     margin = {"l": 0, "r": 0, "t": 50, "b": 0}
     return styled(go.Figure(traces), title, height=520, scene=scene, margin=margin)

@@ -162,7 +162,7 @@ class Protocol:
         preserved, dims = (~self.bones.mask(missing)).sum(), self.bones.shape[2]
         pose = dims * (dims + 1) // 2
         most = min(preserved * dims - pose, *(len(train) - 1 for train, _ in self.folds))
-        counts = [count for count in COMPONENT_COUNTS if count < most]
+        counts = [count for count in COMPONENT_COUNTS if count < 0.9 * most]
         choices: list[Components] = [*counts, int(most), 0.95, "auto"]
         methods = {str(choice): make_method(method, choice) for choice in choices}
         summary = summarize_errors(self.compare(missing, methods).scores)
@@ -182,12 +182,18 @@ class Protocol:
 
 
 def error_table(comparison: Comparison, error: str) -> pd.DataFrame:
-    """The paper's Table 4 for one error: ``median (95% range)``, a column per scenario."""
+    """The paper's Table 4 for one error: ``median (95% range)``, a column per scenario.
+
+    Each heading ends in the number of landmarks lost.
+    """
     summary, kind = summarize_errors(comparison.scores), error.removeprefix("error_")
     columns = [f"{kind}_{level}" for level in ("median", "low", "high")]
     decimals = int(np.clip(2 - np.floor(np.log10(summary[columns[0]].median() or 1)), 0, 9))
     table = _interval_grid(summary, columns, decimals)
-    headings = [f"{name}: {mask.sum()} lost" for name, mask in comparison.scenarios.items()]
+    headings = [
+        f"{name} ({mask.sum()})"
+        for name, mask in zip(table, comparison.scenarios.values(), strict=True)
+    ]
     return table.set_axis(headings, axis=1)
 
 
@@ -228,11 +234,11 @@ def ratio_table(ratios: pd.DataFrame) -> pd.DataFrame:
 
 
 def _interval_grid(rows: pd.DataFrame, columns: list[str], decimals: int) -> pd.DataFrame:
-    cells = [
-        "{:.{n}f} ({:.{n}f}–{:.{n}f})".format(*row, n=decimals) for row in rows[columns].values
-    ]
+    form = "{:.{n}f} ({:.{n}f}\N{NON-BREAKING HYPHEN}{:.{n}f})"
+    cells = [form.format(*row, n=decimals) for row in rows[columns].to_numpy()]
     grid = rows.assign(cell=cells).pivot(index="method", columns="scenario", values="cell")
-    return grid.loc[rows["method"].unique(), rows["scenario"].unique()].rename_axis(columns=None)
+    grid = grid.loc[rows["method"].unique(), rows["scenario"].unique()]
+    return grid.set_axis([name.replace("+", " + ") for name in grid], axis=1)  # lets headings wrap
 
 
 def verdict(scores: pd.DataFrame, error: str) -> str:

@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 
 from remorph_nb.errors import RemorphError, listed
+from remorph_nb.geometry import centroid_size, norm, superimpose
 from remorph_nb.io.matching import match_landmarks
 from remorph_nb.landmarks import Floats, LandmarkSet, Mask
 from remorph_nb.reconstruction.imputer import LandmarkImputer
@@ -13,6 +14,8 @@ from remorph_nb.reconstruction.reverse_engineering import Components
 from remorph_nb.reconstruction.validation import score
 from remorph_nb.sides import mirror, side_against
 from remorph_nb.units import conversion_factor
+
+SAME_SHAPE = 1e-3  # Procrustes distance; allows for a copy that was saved with few decimals
 
 
 def most_unusual(bones: LandmarkSet) -> int:
@@ -53,10 +56,11 @@ class FossilTrial:
             raise RemorphError(f"Give one fossil, not {len(fossil)} ({listed(fossil.ids)}).")
         coords = in_order_of(reference, fossil)
         self.fossil = LandmarkSet(coords, fossil.ids, reference.names, fossil.units)
-        itself = np.isclose(reference.coords, coords, rtol=1e-6, atol=0).all(axis=(1, 2))
-        self.kept = ~itself
+        self.mirrored = side_against(reference.coords, coords[None])[0] < 0
+        like = mirror(coords) if self.mirrored else coords
+        fitted = superimpose(reference.coords, like, scale=True).apply(reference.coords)
+        self.kept = norm(fitted - like) > SAME_SHAPE * centroid_size(like)
         self.reference, self.scenarios = reference[self.kept], scenarios
-        self.mirrored = side_against(self.reference.coords, coords[None])[0] < 0
         self._n_components = n_components
         self.completed = cache(self._complete)
         self.ordination = cache(lambda space: Ordination(space).fit(self.reference))

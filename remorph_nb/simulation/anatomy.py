@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from remorph_nb.landmarks import Floats
-from remorph_nb.simulation.solids import Solid, Tube, ellipsoid, onto_surface, rod, sculpt
+from remorph_nb.simulation.solids import Point, Solid, Tube, ellipsoid, onto_surface, rod, sculpt
 
 RINGS, PER_RING = 20, 8
 
@@ -22,8 +22,8 @@ class Anatomy:
     shaft: Tube
     parts: list[Solid]
     hollows: list[Solid]
-    head_centre: tuple[float, float, float]
-    fixed: dict[str, tuple[float, float, float]]  # near the surface
+    head_centre: Point
+    fixed: dict[str, Point]  # near the surface
     ring_heights: tuple[float, float]  # first and last ring of semilandmarks
     regions: dict[str, str]
 

@@ -7,20 +7,20 @@ from collections.abc import Callable, Sequence
 from itertools import product
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.interpolate import PchipInterpolator
 
 from remorph_nb.landmarks import Floats, Indices
 
+Point = tuple[float, float, float]
 Solid = Callable[[Floats], Floats]
 
 
-def ellipsoid(centre: ArrayLike, radii: ArrayLike) -> Solid:
+def ellipsoid(centre: Point, radii: Point | float) -> Solid:
     """An ellipsoid along the axes; one radius gives a ball."""
     return lambda points: (np.linalg.norm((points - centre) / radii, axis=-1) - 1) * np.min(radii)
 
 
-def rod(start: ArrayLike, end: ArrayLike, start_radius: float, end_radius: float) -> Solid:
+def rod(start: Point, end: Point, start_radius: float, end_radius: float) -> Solid:
     """A tapering rod with round ends."""
     axis = np.subtract(end, start)
 

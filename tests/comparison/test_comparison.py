@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -51,8 +52,8 @@ def test_incomplete_references_are_set_aside_by_name():
 
 def test_the_table_holds_median_and_range(comparison):
     errors = comparison.scores.query("scenario == 'end' and method == 'mean'")["error_in_place"]
-    cell = error_table(comparison, "error_in_place").loc["mean", "end: 17 lost"]
-    numbers = [float(part.strip("()")) for part in cell.replace("–", " ").split()]
+    cell = error_table(comparison, "error_in_place").loc["mean", "end (17)"]
+    numbers = [float(number) for number in re.findall(r"[\d.]+", cell)]
     np.testing.assert_allclose(numbers, np.quantile(errors, [0.5, 0.025, 0.975]), atol=0.051)
 
 
@@ -151,7 +152,8 @@ def test_a_fossil_of_the_other_side_and_unit_lands_in_the_same_place():
 
 
 def test_a_fossil_among_the_references_is_left_out_of_them():
-    assert FossilTrial(BONES, BONES[7], SCENARIOS).reference.ids == BONES.ids[:7] + BONES.ids[8:]
+    copy = replace(BONES[7], coords=mirror(BONES.coords[7]).round(2) + 5, ids=["renamed"])
+    assert FossilTrial(BONES, copy, SCENARIOS).reference.ids == BONES.ids[:7] + BONES.ids[8:]
 
 
 def test_what_cannot_be_compared_is_refused():

@@ -1,0 +1,106 @@
+"""The seven classifiers of Yezzi-Woodley et al. (arXiv 2205.10430), from scikit-learn."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+from sklearn import config_context
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+
+from remorph_nb.errors import RemorphError, unknown
+from remorph_nb.landmarks import Floats, Indices
+
+CLASSIFIERS = {
+    "random_forest": "Random forest",
+    "linear_svm": "Linear SVM",
+    "rbf_svm": "RBF SVM",
+    "neural_network": "Neural network",
+    "lda": "LDA",
+    "naive_bayes": "Naive Bayes",
+    "knn": "Nearest neighbours",
+}
+NETWORK = (100, 200, 400)
+AUTHORS_NETWORK = (100, 1000, 5000)
+NEIGHBOURS, TREES, EPOCHS, BATCH = 25, 100, 20, 128
+
+
+def fit_and_predict(
+    classifier: str,
+    train: Floats,
+    labels: Indices,
+    test: Floats,
+    *,
+    seed: int = 0,
+    neighbours: int = NEIGHBOURS,
+    network: Sequence[int] = NETWORK,
+) -> Indices:
+    """Scale and fit on `train` (n, p) and `labels` (n,) alone, and label `test` (m, p)."""
+    if classifier not in CLASSIFIERS:
+        raise unknown("classifier", classifier, CLASSIFIERS)
+    if not np.ptp(train, axis=0).any():
+        return np.full(len(test), np.bincount(labels).argmax())
+    with checks_skipped():
+        # Naive Bayes has a variance of its own for each feature. Scaling would only lower their
+        # floor, and let a category that one class never shows overrule everything else.
+        if classifier == "naive_bayes":
+            return GaussianNB().fit(train, labels).predict(test)
+        scaler = StandardScaler().fit(train)
+        train, test = scaler.transform(train), scaler.transform(test)
+        if classifier == "random_forest":
+            return _forest(train, labels, test, seed)
+        if classifier == "neural_network":
+            return _network(train, labels, test, seed, network)
+        if classifier == "lda":
+            return LinearDiscriminantAnalysis().fit(train, labels).predict(test)
+        if classifier == "knn":
+            return (
+                KNeighborsClassifier(min(neighbours, len(train))).fit(train, labels).predict(test)
+            )
+        return _svm(train, labels, test, classifier.removesuffix("_svm"))
+
+
+@contextmanager
+def checks_skipped() -> Iterator[None]:
+    """Skip scikit-learn's checks of input that is checked already: they dominate small fits."""
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        yield
+
+
+def _svm(train: Floats, labels: Indices, test: Floats, kernel: str) -> Indices:
+    """Copies of a row become its weight: the same fit, and far quicker on bootstrapped data."""
+    rows, copies = np.unique(np.column_stack([train, labels]), axis=0, return_counts=True)
+    model = SVC(kernel=kernel, gamma="auto")
+    return model.fit(rows[:, :-1], rows[:, -1].astype(int), sample_weight=copies).predict(test)
+
+
+def _forest(train: Floats, labels: Indices, test: Floats, seed: int) -> Indices:
+    """RandomForestClassifier's trees without its cloning and dispatch, which take half its time."""
+    train, test = np.asfortranarray(train, np.float32), np.ascontiguousarray(test, np.float32)
+    random = np.random.RandomState(seed)
+    tree = DecisionTreeClassifier(max_features="sqrt", random_state=random)
+    votes = 0
+    for draws in random.randint(len(train), size=(TREES, len(train))):
+        weights = np.bincount(draws, minlength=len(train)).astype(float)
+        tree.fit(train, labels, sample_weight=weights, check_input=False)
+        votes += tree.predict_proba(test, check_input=False)
+    return tree.classes_[np.argmax(votes, axis=1)]
+
+
+def _network(
+    train: Floats, labels: Indices, test: Floats, seed: int, layers: Sequence[int]
+) -> Indices:
+    if not layers or not all(isinstance(size, int) and 0 < size <= 10_000 for size in layers):
+        raise RemorphError(f"Give the network as layers of 1 to 10000 units, not {layers!r}.")
+    model = MLPClassifier(
+        tuple(layers), max_iter=EPOCHS, batch_size=min(BATCH, len(train)), random_state=seed
+    )
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # stopped early
+        return model.fit(train.astype(np.float32), labels).predict(test.astype(np.float32))

@@ -1,0 +1,120 @@
+"""One right and two wrong ways to test a classifier, and the experiments that tell them apart."""
+
+from collections.abc import Sequence
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import KFold
+
+from remorph_nb.errors import RemorphError, unknown
+from remorph_nb.fragments.classifiers import CLASSIFIERS, NEIGHBOURS, fit_and_predict
+from remorph_nb.fragments.splits import held_out, repeat_seeds
+from remorph_nb.landmarks import Floats, Indices, Mask
+from remorph_nb.runner import Piece, run_tasks
+
+PROTOCOLS = {
+    "wrong_split_by_break": "Wrong: split by break",
+    "wrong_bootstrap_then_split": "Wrong: bootstrap, then split",
+    "split_by_fragment": "Right: split by fragment",
+}
+SIX_CLASSIFIERS = [name for name in CLASSIFIERS if name != "naive_bayes"]
+FOLDS = 10
+MOST_CELLS = 5_000_000
+
+
+def random_data_experiment(
+    protocols: Sequence[str] = ("split_by_fragment",),
+    classifiers: Sequence[str] = SIX_CLASSIFIERS,
+    *,
+    fragments: int = 200,
+    breaks: int = 7,
+    fragment_features: int = 34,
+    break_features: int = 6,
+    copies: int = 100,
+    trials: int = 100,
+    seed: int = 0,
+    n_jobs: int = -1,
+    resume: str | Path | None = None,
+) -> pd.DataFrame:
+    """Classify pure noise, on which an honest test gives 50%. Neighbours use k = 1.
+
+    `copies` is how many times as many fragments the bootstrap draws as there are.
+    Returns ``protocol``, ``classifier``, and ``accuracy`` and ``sd`` over trials in percent.
+    """
+    for protocol in protocols:
+        if protocol not in PROTOCOLS:
+            raise unknown("protocol", protocol, PROTOCOLS)
+    if fragments < 16 or min(breaks, break_features, copies) < 1 or fragment_features < 0:
+        raise RemorphError("Ask for at least 16 fragments, one break, break feature and copy.")
+    if fragments * max(breaks, copies) * (fragment_features + breaks * break_features) > MOST_CELLS:
+        raise RemorphError(f"That is over {MOST_CELLS} values. Ask for fewer fragments or copies.")
+    shape = (fragments, breaks, fragment_features, break_features)
+    cells = list(product(protocols, classifiers, repeat_seeds(seed, trials)))
+    tasks = [
+        {"protocol": protocol, "classifier": name, "shape": shape, "copies": copies, "seed": each}
+        for protocol, name, each in cells
+    ]
+    pieces = run_tasks(_random_trial, tasks, n_jobs=n_jobs, progress="Trials", resume=resume)
+    return summarised(cells, pieces, "protocol")
+
+
+def summarised(cells: Sequence[tuple[str, str, int]], pieces: list[Piece], by: str) -> pd.DataFrame:
+    """Mean and SD in percent of the pieces' accuracies, for cells of (`by`, classifier, seed)."""
+    if not cells:
+        raise RemorphError("Choose at least one classifier.")
+    table = pd.DataFrame(cells, columns=[by, "classifier", "seed"])
+    table["accuracy"] = [100 * np.atleast_1d(piece["accuracy"]) for piece in pieces]
+    scores = table.explode("accuracy").astype({"accuracy": float})
+    grouped = scores.groupby([by, "classifier"], sort=False)["accuracy"]
+    return grouped.agg(accuracy="mean", sd="std").reset_index()
+
+
+def accuracy_on(
+    test: Mask, features: Floats, labels: Indices, classifier: str, seed: int, k: int = NEIGHBOURS
+) -> float:
+    """Train on the rows outside `test` and score on it. Gaps get the training rows' mean."""
+    if np.isnan(features).any():
+        known = ~np.isnan(features[~test])
+        means = np.nansum(features[~test], axis=0) / np.maximum(known.sum(axis=0), 1)
+        features = np.where(np.isnan(features), means, features)
+    train = features[~test], labels[~test]
+    predicted = fit_and_predict(classifier, *train, features[test], seed=seed, neighbours=k)
+    return float(np.mean(predicted == labels[test]))
+
+
+def wrong_row_folds(
+    features: Floats, labels: Indices, classifier: str, extra: int, seed: int
+) -> Piece:
+    """Ten folds of rows, blind to fragments, after appending `extra` resampled rows."""
+    resampled = np.random.default_rng(seed).integers(len(labels), size=extra)
+    rows = np.concatenate([np.arange(len(labels)), resampled])
+    folds = KFold(FOLDS, shuffle=True, random_state=seed).split(rows)
+    tests = [np.isin(np.arange(len(rows)), test) for _, test in folds]
+    k = 1 if extra else NEIGHBOURS
+    scores = [
+        accuracy_on(test, features[rows], labels[rows], classifier, seed, k) for test in tests
+    ]
+    return {"accuracy": np.array(scores)}
+
+
+def _random_trial(
+    protocol: str, classifier: str, shape: tuple[int, int, int, int], copies: int, seed: int
+) -> Piece:
+    fragments, breaks, fragment_features, break_features = shape
+    random = np.random.default_rng(seed)
+    whole = random.random((fragments, fragment_features))
+    own = random.random((fragments, breaks, break_features))
+    labels = random.integers(2, size=fragments)
+    if protocol == "wrong_bootstrap_then_split":
+        owners = random.integers(fragments, size=copies * fragments)
+        features = np.hstack([whole, own.reshape(fragments, -1)])[owners]
+    else:
+        owners = np.repeat(np.arange(fragments), breaks)
+        features = np.hstack([whole[owners], own.reshape(len(owners), -1)])
+    groups = owners if protocol == "split_by_fragment" else np.arange(len(owners))
+    test = held_out(groups, labels[owners], seed + 1)
+    return {
+        "accuracy": np.array(accuracy_on(test, features, labels[owners], classifier, seed, k=1))
+    }

@@ -1,0 +1,120 @@
+"""The default classifier, which looks at a fragment both as a whole and break by break."""
+
+from itertools import product
+
+import numpy as np
+from scipy import linalg, sparse
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.preprocessing import StandardScaler
+
+from remorph_nb.errors import RemorphError
+from remorph_nb.fragments.design import Design
+from remorph_nb.landmarks import Floats, Indices
+
+BREAK_WEIGHTS = (0.0, 0.5)
+PENALTIES = (1.0, 3.0)
+PROTOTYPE_BREAKS = 200
+MOST_FRAGMENTS = 5000
+
+
+class TwoLevelClassifier:
+    """Kernel ridge on the sum of two kernels, with calibrated probabilities.
+
+    One kernel compares the features of two fragments, jointly and one by one. The other compares
+    every break of one with every break of the other (a set kernel), so it sees what summaries
+    lose, such as whether the obtuse breaks are the short ones. Leaving out each training group in
+    turn, in closed form, chooses the second kernel's weight and the penalty, and calibrates the
+    scores.
+
+    Attributes
+    ----------
+    held_out_ : ndarray (fragments, agents)
+        Probabilities of each training fragment from scores made without its group.
+    """
+
+    def __init__(self, seed: int = 0) -> None:
+        self.seed = seed
+
+    def fit(self, design: Design, agents: Indices, groups: Indices) -> "TwoLevelClassifier":
+        """Learn from fragments with their agents and groups, both numbered, (fragments,)."""
+        if len(agents) > MOST_FRAGMENTS:
+            raise RemorphError(
+                f"The default classifier learns from at most {MOST_FRAGMENTS} fragments, not "
+                f"{len(agents)}. Train on a sample of the bones."
+            )
+        self.fragment_scaler_ = StandardScaler().fit(design.fragments)
+        self.break_scaler_ = StandardScaler().fit(design.breaks)
+        prototypes = min(PROTOTYPE_BREAKS, len(design.breaks))
+        self.break_map_ = Nystroem(
+            gamma=0.5 / design.breaks.shape[1], n_components=prototypes, random_state=self.seed
+        )
+        self.break_map_.fit(self.break_scaler_.transform(design.breaks))
+        self.fragments_ = self.fragment_scaler_.transform(design.fragments)
+        sets = self._pooled_breaks(design)
+        self.centre_ = sets.mean(axis=0)
+        self.sets_ = sets - self.centre_
+        self.spread_ = (self.sets_**2).sum(axis=1).mean() or 1.0
+
+        whole, by_break = self._kernels(self.fragments_, self.sets_)
+        targets = 2 * np.eye(agents.max() + 1)[agents] - 1
+        candidates = [
+            (weight, *_ridge(whole + weight * by_break, penalty, targets, groups))
+            for weight, penalty in product(BREAK_WEIGHTS, PENALTIES)
+        ]
+        self.weight_, self.coefficients_, scores = min(
+            candidates, key=lambda candidate: ((candidate[2] - targets) ** 2).sum()
+        )
+        self.calibration_ = LogisticRegression(solver="newton-cholesky").fit(scores, agents)
+        self.held_out_ = self.calibration_.predict_proba(scores)
+        return self
+
+    def predict_proba(self, design: Design) -> Floats:
+        """Each agent's probability, (fragments, agents)."""
+        whole, by_break = self._kernels(
+            self.fragment_scaler_.transform(design.fragments),
+            self._pooled_breaks(design) - self.centre_,
+        )
+        scores = (whole + self.weight_ * by_break) @ self.coefficients_
+        return self.calibration_.predict_proba(scores)
+
+    def predict(self, design: Design) -> Indices:
+        """The likeliest agent, (fragments,)."""
+        return self.predict_proba(design).argmax(axis=1)
+
+    def _kernels(self, fragments: Floats, sets: Floats) -> tuple[Floats, Floats]:
+        one_by_one = _bumps(fragments) @ _bumps(self.fragments_).T
+        whole = rbf_kernel(fragments, self.fragments_) + one_by_one + 1  # 1 gives an intercept
+        return whole, sets @ self.sets_.T / self.spread_
+
+    def _pooled_breaks(self, design: Design) -> Floats:
+        """Each fragment's breaks in the kernel's space, summed over the root of their number."""
+        owners = design.owners
+        pool = sparse.csr_array((np.bincount(owners)[owners] ** -0.5, (owners, range(len(owners)))))
+        breaks = self.break_scaler_.transform(design.breaks)
+        near = rbf_kernel(breaks, self.break_map_.components_, gamma=self.break_map_.gamma)
+        return pool @ near @ self.break_map_.normalization_.T
+
+
+def _bumps(scaled: Floats) -> Floats:
+    """Features whose products give the mean of one Gaussian kernel per column."""
+    bumps = np.exp(-((scaled[..., None] - np.arange(-3, 4)) ** 2)).reshape(len(scaled), -1)
+    return bumps * (2 / np.pi) ** 0.25 / np.sqrt(scaled.shape[1])
+
+
+def _ridge(
+    kernel: Floats, penalty: float, targets: Floats, groups: Indices
+) -> tuple[Floats, Floats]:
+    """Kernel ridge coefficients, and the scores that each group gets when it is left out."""
+    factor = linalg.cholesky(kernel + penalty * np.eye(len(kernel)), check_finite=False)
+    upper = linalg.lapack.dpotri(factor)[0]
+    inverse = upper + np.triu(upper, 1).T
+    coefficients = inverse @ targets
+    scores = targets.copy()
+    order = np.argsort(groups, kind="stable")
+    sizes = np.bincount(groups)[groups[order]]
+    for size in np.unique(sizes):  # groups of one size are solved in one call
+        rows = order[sizes == size].reshape(-1, size)
+        scores[rows] -= np.linalg.solve(inverse[rows[..., None], rows[:, None]], coefficients[rows])
+    return coefficients, scores

@@ -28,7 +28,7 @@ def slider(label: str, value: float, low: float, high: float, step: float = 1) -
         max=max(high, value),
         step=step,
         continuous_update=False,
-        readout_format="d" if whole else ".3~g",
+        readout_format="d" if whole else ".3g",
         **_look(label),
     )
 

@@ -10,21 +10,10 @@ from numpy.typing import ArrayLike
 from plotly.subplots import make_subplots
 
 from remorph_nb.landmarks import Floats
-from remorph_nb.plots.style import (
-    BLACK,
-    BLUE,
-    GREEN,
-    GREY,
-    ORANGE,
-    PURPLE,
-    SKY,
-    VERMILION,
-    plain,
-    styled,
-)
+from remorph_nb.plots.style import BLACK, BLUE, GREY, PALETTE, plain, styled
 from remorph_nb.reconstruction.ordination import Ordination
 
-GROUP_COLOURS = [BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION]
+GROUP_COLOURS = PALETTE[:6]  # black marks fossils, and grey all further groups
 MARKS = ["star", "diamond", "square", "triangle-up", "x", "cross", "triangle-down", "pentagon"]
 
 

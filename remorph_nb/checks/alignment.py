@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from remorph_nb.geometry import Similarity, best_rotation
+from remorph_nb.geometry import Similarity, best_rotation, principal_frame
 from remorph_nb.landmarks import Floats
 
 TINY = 1e-12
@@ -41,6 +41,8 @@ def robust_alignment(coords: Floats) -> tuple[Similarity, Floats]:
     filled = np.nan_to_num(coords)
     spread = np.nan_to_num(np.fmax.reduce(coords, axis=1) - np.fmin.reduce(coords, axis=1))
     template = coords[np.argmax(present.sum(axis=1) * spread.any(axis=1))]
+    # A median taken axis by axis would depend on the pose, so start from one that is fixed.
+    template = template @ principal_frame(template[~np.isnan(template[:, 0])])
     trust = np.ones(present.shape)
     for _ in range(5):
         template = template - np.nanmean(template, axis=0)

@@ -35,7 +35,7 @@ class Checks:
     findings : list of Finding
         The serious ones first.
     suspects : DataFrame
-        Swaps, then the worst first: specimen, landmark (from 1), name, score, offset (the distance from the
+        Swaps, then the worst first: specimen, landmark (from 1), name, score, offset (from the
         expected place, in the file's unit) and the landmark that it seems swapped with.
     expected : ndarray (specimens, landmarks, dims)
         Where its neighbours put each landmark, in the specimen's own frame; NaN if not judged.
@@ -54,7 +54,8 @@ class Checks:
 def check_landmarks(data: Landmarks, most: int = 50) -> Checks:
     """Look for faults in a sample, and rank its `most` suspect landmarks. Gaps are allowed."""
     bones = as_landmarks(data)
-    usable = np.sum(~bones.missing, axis=1) >= 3
+    marks = np.sort(_fingerprints(bones.coords), axis=1)
+    usable = np.sum(np.diff(marks, axis=1) > 0, axis=1) >= 2  # three points that differ
     checks = Checks(
         findings=[Finding(text, serious=True) for text in bones.cautions]
         + list(_gaps(bones, usable)),
@@ -124,7 +125,9 @@ def _gaps(bones: LandmarkSet, usable: Mask) -> Iterator[Finding]:
         yield Finding(f"No specimen has landmark {listed(np.flatnonzero(nowhere) + 1)}.")
     if not usable.all():
         names = listed(np.array(bones.ids)[~usable])
-        yield Finding(f"Too few landmarks to check or use (under 3): {names}.", serious=True)
+        yield Finding(
+            f"Too few distinct landmarks to check or use (under 3): {names}.", serious=True
+        )
 
 
 def _fingerprints(coords: Floats) -> Floats:

@@ -14,7 +14,7 @@ class Specimen:
     """One record of a file. `id` is empty, and `labels` too, where the file gives none."""
 
     coords: Floats
-    line: int = 0
+    line: int = 1
     id: str = ""
     labels: list[str] = field(default_factory=list)
     file: str = ""

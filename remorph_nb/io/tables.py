@@ -63,7 +63,7 @@ def table_blocks(
     if not sample:
         raise NotLandmarks(f"{source.name} is empty.")
     sample = sample[_title_length([cells for _, cells in sample]) :]
-    first = sample[0][1]
+    first_line, first = sample[0]
     if headings_optional and not _are_headings(first):
         headings = [""] * max(_extent(cells) for _, cells in sample)
     else:
@@ -82,7 +82,7 @@ def table_blocks(
         marks = marks or mark_meanings(set(grid.flat[:50_000]), delimiter)
         lines = pd.Index([line for line, _ in block], name="line", dtype=int)
         table = pd.DataFrame(grid, lines, pd.Index(headings, dtype=object), dtype=object)
-        table.attrs = {"file": source.name, "marks": marks}
+        table.attrs = {"file": source.name, "marks": marks, "first line": first_line}
         yield table
 
 
@@ -92,7 +92,7 @@ def _delimiter(source: Source) -> str:
 
     def agreement(delimiter: str) -> int:
         try:
-            widths = Counter(map(len, csv.reader(lines, delimiter=delimiter)))
+            widths = Counter(len(next(csv.reader([line], delimiter=delimiter))) for line in lines)
         except csv.Error:
             return 0
         return max((count for width, count in widths.items() if width > 1), default=0)

@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 from remorph_nb.checks import Checks
 from remorph_nb.landmarks import LandmarkSet
 from remorph_nb.plots.bones import landmark_layout, points_trace, segments_trace
-from remorph_nb.plots.style import BLUE, GREEN, GREY, ORANGE, VERMILION, plain, styled
+from remorph_nb.plots.style import BLUE, GREEN, GREY, ORANGE, SKY, VERMILION, plain, styled
 
 MOST_CELLS = 400_000
 _STATES = {"measured": "#EEEEEE", "missing": VERMILION, "absent": BLUE, "estimated": GREEN}
@@ -73,7 +73,7 @@ def size_plot(bones: LandmarkSet, checks: Checks) -> go.Figure:
         yaxis={
             "title": {"text": f"centroid size ({plain(bones.unit_label)})"},
             "type": "log",
-            "dtick": "D2",
+            "tickformat": "~r",
         },
         showlegend=True,
     )
@@ -92,7 +92,7 @@ def suspect_figure(
         points_trace(
             points,
             "measured",
-            marker={"color": BLUE, "size": 3 * size},
+            marker={"color": SKY, "size": 2.5 * size},
             text=names,
             hoverinfo="text",
         ),
@@ -119,6 +119,6 @@ def suspect_figure(
     ]
     extent = np.concatenate([points, expected, curves])
     extent = extent if np.isfinite(extent).any() else np.zeros((1, bones.shape[2]))
-    return landmark_layout(
-        go.Figure(traces), extent, f"{specimen}, of {bones.label}", bones.unit_label
-    )
+    title = f"{specimen}, of {bones.label}"
+    figure = landmark_layout(go.Figure(traces), extent, title, bones.unit_label)
+    return figure.update_layout(height=560)

@@ -15,6 +15,7 @@ from remorph_nb.io.tables import heading_key, holds_numbers
 _AXIS_LAST = re.compile(r"(?is)(.+?)[ _.:-]?([xyz])")
 _AXIS_FIRST = re.compile(r"(?is)([xyz])(?:[ _.:-]|(?=\d))(.+)")
 _UNIT = re.compile(r"(?i)\s*[(\[]\s*([a-zµμ]+)\s*[)\]]$")
+_ENDINGS = ("_x", "_y", "_z")
 _ONE_POINT = {"xyz": None, "lps": "LPS", "ras": "RAS", "xy": None}
 
 
@@ -65,16 +66,40 @@ def find_layout(table: pd.DataFrame, headings: list[str], options: ReadOptions) 
     """Pair columns by their headings or, failing that, by their places."""
     units = [found[1] if (found := _UNIT.search(heading)) else None for heading in headings]
     bare = [_UNIT.sub("", heading) for heading in headings]
-    layout = _paired(table, bare) or _one_point(bare) or _by_place(table, headings, options)
+    layout = _by_heading(table, bare) or _by_place(table, headings, options)
     stated = {units[column] for column in layout.columns}
     if len(stated) > 1:
-        raise RemorphError(f"{table.attrs['file']}: its headings give different units. Use one.")
+        raise RemorphError(f"{_top(table)}: its headings give different units. Use one.")
     layout.units = stated.pop()
     return layout
 
 
+def _top(table: pd.DataFrame) -> str:
+    return f"{table.attrs['file']}, line {table.attrs['first line']}"
+
+
+def _by_heading(table: pd.DataFrame, headings: list[str]) -> Layout | None:
+    single = _one_point(headings)
+    if single and any(heading_key(heading) in LANDMARK_HEADINGS for heading in headings):
+        return single
+    # x, y, z, x, y, z..., which R and pandas rename to x, y, z, x.1, y.1, z.1...
+    letters = [re.sub(r"\.[0-9]+$", "", heading).lower() for heading in headings]
+    spelled = "".join(letter if letter in ("x", "y", "z") else "-" for letter in letters)
+    run = re.fullmatch(r"-*((xyz){2,}|(xy){2,})-*", spelled)
+    if run and len(headings[run.start(1)]) == 1:
+        return Layout(list(range(*run.span(1))), 3 if run[2] else 2, wide=True)
+    paired = _paired(table, headings)
+    if paired and single:
+        raise RemorphError(
+            f"{_top(table)}: there are plain x and y columns as well as a pair for each landmark. "
+            "Rename those that hold no landmarks."
+        )
+    return paired or single
+
+
 def _one_point(headings: list[str]) -> Layout | None:
     keys = [re.sub("coord(inate)?|pos(ition)?", "", heading_key(text)) for text in headings]
+    keys = [key * text[:1].isalpha() for key, text in zip(keys, headings, strict=True)]
     for letters, axes in _ONE_POINT.items():
         if all(keys.count(letter) == 1 for letter in letters):
             columns = [keys.index(letter) for letter in letters]
@@ -92,16 +117,22 @@ def _paired(table: pd.DataFrame, headings: list[str]) -> Layout | None:
                 groups.setdefault(found[name], []).append((found[axis].lower(), position))
         # "Sex" and "Family" end in x and y too, but have no partner.
         stems = {re.sub("[0-9]+", "", name) for name, axes in groups.items() if len(axes) > 1}
-        return {k: sorted(v) for k, v in groups.items() if re.sub("[0-9]+", "", k) in stems}
+        return {
+            name: sorted(axes)
+            for name, axes in groups.items()
+            if re.sub("[0-9]+", "", name) in stems
+        }
 
     groups = max(grouped(_AXIS_LAST, 1, 2), grouped(_AXIS_FIRST, 2, 1), key=len)
     letters = {name: "".join(axis for axis, _ in axes) for name, axes in groups.items()}
     if len(groups) < 2 or not any(found.startswith("xy") for found in letters.values()):
         return None
     wanted = "xyz" if any("z" in found for found in letters.values()) else "xy"
-    if odd := [name for name, found in letters.items() if found != wanted]:
+    paired = {position for axes in groups.values() for _, position in axes}
+    strays = [h[:-2] for n, h in enumerate(headings) if n not in paired and h[-2:] in _ENDINGS]
+    if odd := [name for name, found in letters.items() if found != wanted] + strays:
         raise RemorphError(
-            f"{table.attrs['file']}: landmark {listed(odd)} needs exactly one column for each of "
+            f"{_top(table)}: landmark {listed(odd)} needs exactly one column for each of "
             f"{', '.join(wanted)}. Correct the headings."
         )
     labels = in_numeric_order(list(groups))
@@ -110,7 +141,7 @@ def _paired(table: pd.DataFrame, headings: list[str]) -> Layout | None:
 
 
 def _by_place(table: pd.DataFrame, headings: list[str], options: ReadOptions) -> Layout:
-    file = table.attrs["file"]
+    file = _top(table)
     sample = table.head(200).to_numpy()
     numeric = [holds_numbers(column) for column in sample.T]
     for position, heading in enumerate(headings):
@@ -118,14 +149,19 @@ def _by_place(table: pd.DataFrame, headings: list[str], options: ReadOptions) ->
     if layout := _sparse(headings, numeric):
         return layout
     columns = [position for position, is_numeric in enumerate(numeric) if is_numeric]
-    if columns and columns[0] == 0 and len(columns) > 2 and _identify(sample[:, 0], sample[:, 1:]):
+    if (
+        len(table)
+        and len(columns) > 2
+        and columns[0] == 0
+        and _identify(sample[:, 0], sample[:, 1:])
+    ):
         columns = columns[1:]
     count = len(columns)
     # Numbers under headings that are different words are measurements, not coordinates.
     stems = {re.sub(r"[\d\W_]+", "", headings[column]) for column in columns}
     if count < 2 or not len(table) or (len(stems) > 1 and not options.dims):
         raise NotLandmarks(
-            f"{file}, line {table.index[0] if len(table) else 1}: this is no landmark format "
+            f"{file}: this is no landmark format "
             "that is known here. If it is a table, head the coordinates' "
             "columns x, y, z or x1, y1, z1..., or give dims=2 or dims=3."
         )

@@ -66,7 +66,7 @@ def read(source: Source, options: ReadOptions) -> Contents:
             f"{count} individuals with {landmarks} landmarks need {count * landmarks} rows of "
             f"{dims} values, but there are {len(points)} of {points.shape[1]}. Correct the counts.",
         )
-    specimens = [Specimen(coords) for coords in points.reshape(count, landmarks, dims)]
+    specimens = [Specimen(coords, line) for coords in points.reshape(count, landmarks, dims)]
     contents = Contents("morphologika", specimens)
     if names := sections.rows("name"):
         if len(names) != count:

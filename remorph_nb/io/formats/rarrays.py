@@ -127,6 +127,6 @@ def _specimens(source: Source, array: Any) -> list[Specimen]:
     if len(labels) not in (0, stack.shape[1]):
         raise ValueError("its dimnames do not fit the array")
     return [
-        Specimen(coords, id=ids[row] if ids else "", labels=labels)
+        Specimen(coords, line=0, id=ids[row] if ids else "", labels=labels)
         for row, coords in enumerate(stack)
     ]

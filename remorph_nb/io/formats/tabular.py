@@ -7,6 +7,7 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
+from remorph_nb.errors import listed
 from remorph_nb.io import limits
 from remorph_nb.io.formats.layout import Layout, find_layout, in_numeric_order, with_axis_row
 from remorph_nb.io.headings import LANDMARK_HEADINGS, SPECIMEN_HEADINGS
@@ -48,6 +49,9 @@ def read(source: Source, options: ReadOptions) -> Contents:
     contents = (_wide if layout.wide else _long)(table, grid, layout)
     contents.file_format = contents.file_format.format(container)
     contents.notes += layout.notes
+    dates = [one.id for one in contents.specimens if re.fullmatch(r"\d{4}-\d\d-\d\d", one.id)]
+    if dates and source.is_zip:
+        contents.cautions.append(f"Excel may have turned these ids into dates: {listed(dates)}.")
     for specimen in contents.specimens:
         stated = {heading_key(key): key for key in specimen.metadata}
         units, axes = (specimen.metadata.pop(stated.get(key, ""), "") for key in ("units", "axes"))
@@ -105,10 +109,10 @@ def _wide(table: pd.DataFrame, values: Floats, layout: Layout) -> Contents:
         name = "" if id_column is None else restored(cells[row, id_column])
         specimen = Specimen(coords, table.index[row], name, layout.labels)
         for flag, column in flags.items():
-            listed = cells[row, column].split()
-            if not all(re.fullmatch(r"[1-9]\d{0,8}", n) and int(n) <= len(coords) for n in listed):
+            given = cells[row, column].split()
+            if not all(re.fullmatch(r"[1-9]\d{0,8}", n) and int(n) <= len(coords) for n in given):
                 raise cell_error(table, row, column, "expected landmark numbers, such as 9 10.")
-            setattr(specimen, flag, [int(number) - 1 for number in listed])
+            setattr(specimen, flag, [int(number) - 1 for number in given])
         specimens.append(specimen)
     described = [n for n in range(table.shape[1]) if n != id_column and n not in flags.values()]
     _describe(specimens, table, np.arange(len(table)), described)

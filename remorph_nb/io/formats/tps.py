@@ -15,7 +15,8 @@ from remorph_nb.io.source import Source
 from remorph_nb.io.specimen import Contents, Specimen
 from remorph_nb.landmarks import Floats, LandmarkSet
 
-SIGNATURE = re.compile(r"(?im)^[ \t]*LM3?[ \t]*=")
+# Other keys or a title may stand before the first record, but no row of a table.
+SIGNATURE = re.compile(r"(?i)\A(?>\w+=.*\n|[^\t,;\n]*\n|\s*\n)*?[ \t]*LM3?[ \t]*=")
 
 
 @dataclass

@@ -5,9 +5,13 @@ from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
+from trimesh import Trimesh
+from trimesh.creation import icosphere
 
-from remorph_nb.geometry import principal_frame
+from remorph_nb.geometry import centred, principal_frame
 from remorph_nb.landmarks import Floats, Mask
+from remorph_nb.meshes import coarsened
+from remorph_nb.plots.meshes import mesh_trace
 from remorph_nb.plots.style import BLUE, GREEN, GREY, ORANGE, equal_scene, plain, styled
 
 
@@ -28,14 +32,12 @@ def segments_trace(starts: Floats, ends: Floats, name: str, **settings: Any) -> 
 
 def _regions_trace(centres: Floats, radii: Floats, name: str) -> Any:
     """A translucent sphere, or a circle in 2D, round each centre."""
-    look = {"name": name, "hoverinfo": "skip", "showlegend": True, "opacity": 0.15}
+    look = {"name": name, "hoverinfo": "skip", "showlegend": True, "opacity": 0.22}
     if centres.shape[1] == 2:
         angles = np.append(np.linspace(0, 2 * np.pi, 40), np.nan)
         ring = np.column_stack([np.cos(angles), np.sin(angles)])
         rings = (centres[:, None] + radii[:, None, None] * ring).reshape(-1, 2)
         return go.Scatter(x=rings[:, 0], y=rings[:, 1], fill="toself", line_color=ORANGE, **look)
-    from trimesh.creation import icosphere
-
     ball = icosphere(subdivisions=2 if len(centres) <= 50 else 1)
     x, y, z = (centres[:, None] + radii[:, None, None] * ball.vertices).reshape(-1, 3).T
     offsets = len(ball.vertices) * np.arange(len(centres))[:, None, None]
@@ -71,7 +73,7 @@ def bone_figure(
     present = ~np.isnan(coords[:, 0])
     centre, frame = coords[present].mean(axis=0), principal_frame(coords[present])
     points = (coords - centre) @ frame
-    size = 3.5 if coords.shape[1] == 3 else 9
+    size = 3 if coords.shape[1] == 3 else 9
     labels = np.array(
         [
             f"{number}: {plain(name)}" if name != str(number) else name
@@ -115,3 +117,28 @@ def landmark_layout(figure: go.Figure, extent: Floats, title: str, unit: str) ->
     xaxis = {"title": {"text": f"x ({plain(unit)})"}}
     yaxis = {"title": {"text": f"y ({plain(unit)})"}, "scaleanchor": "x"}
     return styled(figure, title, xaxis=xaxis, yaxis=yaxis, legend=legend, margin={"t": 80})
+
+
+def surface_figure(mesh: Trimesh, title: str, unit: str) -> go.Figure:
+    """A surface, laid along the x axis."""
+    mesh = coarsened(mesh)
+    vertices = centred(np.asarray(mesh.vertices))
+    laid = Trimesh(vertices @ principal_frame(vertices), mesh.faces, process=False)
+    return landmark_layout(go.Figure(mesh_trace(laid)), laid.bounds, title, unit)
+
+
+def triangle_figure(known: Floats, true: Floats, completed: Floats) -> go.Figure:
+    """Outlines (n, landmarks, 2) that taught, and one whose last landmark was estimated."""
+
+    def outlines(shapes: Floats, name: str, **line: Any) -> Any:
+        starts, ends = shapes.reshape(-1, 2), np.roll(shapes, -1, axis=-2).reshape(-1, 2)
+        return segments_trace(starts, ends, name, line=line)
+
+    traces = [
+        outlines(known, "references", color="#DDDDDD", width=1),
+        outlines(true, "true", color=GREEN, width=3),
+        outlines(completed, "completed", color=ORANGE, width=2, dash="dash"),
+        points_trace(true[:-1], "preserved", marker={"color": BLUE, "size": 10}),
+    ]
+    title = "A simulated triangle gets its tip back"
+    return landmark_layout(go.Figure(traces), known.reshape(-1, 2), title, "arbitrary units")

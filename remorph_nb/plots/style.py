@@ -15,7 +15,12 @@ PALETTE = [BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY, BLACK, GREY, YELLOW]
 SEQUENTIAL, DIVERGING = "Viridis", "RdBu_r"
 
 _AXIS = {"gridcolor": "#E8E8E8", "zerolinecolor": "#C8C8C8", "automargin": True}
-_AXIS_3D = {"gridcolor": "#DDDDDD", "showbackground": False, "tickfont": {"size": 10}}
+_AXIS_3D = {
+    "gridcolor": "#DDDDDD",
+    "showbackground": False,
+    "zeroline": False,
+    "tickfont": {"size": 10},
+}
 TEMPLATE = go.layout.Template(
     layout={
         "colorway": PALETTE,

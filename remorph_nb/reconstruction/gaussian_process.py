@@ -42,7 +42,7 @@ class _NearTheBreak:
     def __init__(self, part: Floats, distances: Floats) -> None:
         count, dims = part.shape
         to_break = (distances**-4.0).mean(axis=0) ** -0.25
-        reach = np.sort(to_break)[max(2, count // 20)]
+        reach = np.sort(to_break)[min(count - 1, max(2, count // 20))]
         self.weights = np.sqrt(1 / (1 + (to_break / reach) ** 3))[:, None]
         axes = np.eye(dims)
         motions = [np.broadcast_to(axis, part.shape) for axis in axes]

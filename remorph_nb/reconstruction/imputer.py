@@ -197,9 +197,9 @@ class LandmarkImputer(TransformerMixin, BaseEstimator):
         sides = stated if stated.all() else np.where(stated, stated, side_against(known, parts))
         if not sides.all():
             raise RemorphError(
-                f"The preserved part of specimen {listed(ids[sides == 0])} is too flat, or too "
-                "unlike the references, to tell left from right. Say whether it is of the "
-                'same side as they are: set side to "same" or "opposite".'
+                f"The preserved part of specimen {listed(ids[sides == 0])} is too flat (in 2D, "
+                "collinear) or too unlike the references to tell left from right. Check its "
+                'landmarks, then set side to "same" or "opposite", relative to the references.'
             )
         coords[sides < 0] = mirror(coords[sides < 0])
         return Damage(rows, used, missing, columns, coords, sides < 0, factor)

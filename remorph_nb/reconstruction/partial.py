@@ -55,7 +55,7 @@ class PartialReferences(Method):
     def fit(self, reference: Floats, missing: Mask, groups: Indices | None = None) -> Self:
         measured = ~np.isnan(reference[..., 0])
         overlap = measured[:, ~missing].sum(axis=1)
-        usable = overlap >= max(3, self.LEAST_OVERLAP * (~missing).sum())
+        usable = overlap >= max(reference.shape[2], self.LEAST_OVERLAP * (~missing).sum())
         teaches = measured[:, missing] & usable[:, None]
         filled = self._fill(reference, teaches.any(axis=1) & (overlap < (~missing).sum()), groups)
         self.models_ = []

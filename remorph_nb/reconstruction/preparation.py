@@ -69,14 +69,15 @@ def require_other_groups(labels: np.ndarray) -> None:
 def require_spread(parts: Floats, ids: Any) -> None:
     """Stop unless each part (specimens, preserved, dims) is enough to fix a pose."""
     count, dims = parts.shape[1:]
-    if count < 3:
+    if count < dims:
         raise RemorphError(
-            f"Specimen {listed(ids)} has only {count} preserved landmarks. At least 3 that do not "
-            "lie on a line are needed: place more landmarks, or leave the specimen out."
+            f"Specimen {listed(ids)} has only {count} preserved landmarks. A pose in {dims}D "
+            f"needs at least {dims}: place more landmarks, or leave the specimen out."
         )
     moved = centred(parts)
     squares = np.linalg.eigvalsh(moved.mT @ moved)
-    collinear = squares[:, dims - 2] <= 1e-8 * squares[:, -1] + 1e-24 * (parts[:, 0] ** 2).sum(1)
+    # The second smallest: in 2D a line does fix a pose, and only a single point fails.
+    collinear = squares[:, 1] <= 1e-8 * squares[:, -1] + 1e-24 * (parts[:, 0] ** 2).sum(1)
     if collinear.any():
         raise RemorphError(
             f"The preserved landmarks of specimen {listed(np.array(ids)[collinear])} are "

@@ -109,17 +109,33 @@ class Reconstruction:
 
     def sample(self, n: int = 200, seed: int | None = None) -> Floats:
         """Plausible completions, (n, specimens, landmarks, dims). Measured points never move."""
+        samples = np.repeat(self.coords[None], max(n, 0), axis=0)
+        for row in np.flatnonzero(self.estimated.any(axis=1)):
+            damage, moves = self.damage_of(row), self.displacements(row, n, seed)
+            samples[:, row, damage.columns[damage.missing]] += damage.restore(moves)[:, 0]
+        return samples
+
+    def _pattern_of(self, row: int) -> int:
+        for pattern, damage in enumerate(self.damages):
+            if row in damage.rows:
+                return pattern
+        raise RemorphError(
+            f"No landmark of specimen {self.bones.ids[row]} was estimated. Choose a broken one."
+        )
+
+    def damage_of(self, row: int) -> Damage:
+        """The damage of the fossil in `row`, for it alone."""
+        damage = self.damages[self._pattern_of(row)]
+        return damage.only(list(damage.rows).index(row))
+
+    def displacements(self, row: int, n: int, seed: int | None = None) -> Floats:
+        """One fossil's sampled errors (n, 1, missing, dims), in the reference's side and unit."""
         if n < 1:
             raise RemorphError(f"Ask for at least one sample, not {n}.")
-        samples = np.repeat(self.coords[None], n, axis=0)
-        for damage, rehearsal in self._rehearsed():
-            for position, row in enumerate(damage.rows):
-                # A stream per fossil, by name: independent errors, whatever else is in the call.
-                stream = cell_seed(self.seed if seed is None else seed, self.bones.ids[row])
-                alone = damage.only(position)
-                moves = alone.restore(rehearsal.displacements(alone.coords, n, stream))
-                samples[:, row, alone.columns[alone.missing]] += moves[:, 0]
-        return samples
+        # A stream per fossil, by name: independent errors, whatever else is in the call.
+        stream = cell_seed(self.seed if seed is None else seed, self.bones.ids[row])
+        rehearsal = self.rehearsals[self._pattern_of(row)]
+        return rehearsal.displacements(self.damage_of(row).coords, n, stream)
 
     @property
     def cautions(self) -> dict[str, list[str]]:
@@ -128,7 +144,7 @@ class Reconstruction:
         for damage, rehearsal in self._rehearsed():
             ours, plain = (
                 np.median(errors["error_in_place"])
-                for errors in (rehearsal.errors, rehearsal.mean_form_errors)
+                for errors in (rehearsal.errors, rehearsal.errors_of("mean"))
             )
             unfamiliar = rehearsal.unfamiliar_shape(damage.coords)
             sizes = rehearsal.size_beyond_range(damage.coords)
@@ -179,22 +195,28 @@ class Reconstruction:
             }
         )
 
-    def scores(self, other_methods: Sequence[str] = ()) -> pd.DataFrame:
-        """The rehearsal as `cross_validate` reports it, with other methods on the same folds."""
-        reference = self.imputer.reference_[self._complete]
+    def scores(
+        self, other_methods: Sequence[str] = (), specimen: str | None = None
+    ) -> pd.DataFrame:
+        """The rehearsal as `cross_validate` reports it, with other methods on the same folds.
+
+        Each damage is a scenario; with `specimen`, only that fossil's is reported.
+        """
+        ids = np.array(self.imputer.reference_.ids)[self._complete]
         tables = []
         for number, (damage, rehearsal) in enumerate(self._rehearsed(), start=1):
-            errors = {"mean": rehearsal.mean_form_errors, self.imputer.method: rehearsal.errors}
+            if specimen is not None and specimen not in np.array(self.bones.ids)[damage.rows]:
+                continue
             for name in dict.fromkeys([self.imputer.method, *other_methods, "mean"]):
-                if name not in errors:
-                    estimates = rehearsal.estimates(make_method(name, self.imputer.n_components))
-                    errors[name] = score(
-                        reference.coords[:, damage.used], damage.missing, estimates
-                    )
-                who = {"scenario": f"damage {number}", "method": name, "specimen": reference.ids}
-                scaled = {key: value * damage.to_own_unit for key, value in errors[name].items()}
+                errors = rehearsal.errors
+                if name != self.imputer.method:
+                    errors = rehearsal.errors_of(name, self.imputer.n_components)
+                who = {"scenario": f"damage {number}", "method": name, "specimen": ids}
+                scaled = {key: value * damage.to_own_unit for key, value in errors.items()}
                 tables.append(pd.DataFrame(who | scaled))
-        return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+        if not tables:
+            raise RemorphError(f"No landmark was estimated on {specimen or 'any specimen'}.")
+        return pd.concat(tables, ignore_index=True)
 
     def __repr__(self) -> str:
         return (

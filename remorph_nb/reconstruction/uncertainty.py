@@ -5,15 +5,17 @@ from scipy.spatial.distance import cdist
 from scipy.special import chdtri
 
 from remorph_nb.errors import RemorphError
-from remorph_nb.geometry import centroid_size, rms_distance, superimpose
+from remorph_nb.geometry import centroid_size, norm, rms_distance, superimpose
 from remorph_nb.landmarks import Floats, Indices, Mask
 from remorph_nb.procrustes import consensus, rotate_onto, standardize
 from remorph_nb.reconstruction.base import Fold, Method
-from remorph_nb.reconstruction.geometric import MeanForm
+from remorph_nb.reconstruction.methods import make_method
+from remorph_nb.reconstruction.reverse_engineering import Components
 from remorph_nb.reconstruction.validation import predict_held_out, score
 
 MOST_SINGLE_FOLDS, FOLDS = 30, 10
 NEIGHBOURS = 3
+SMOOTHING = 0.15  # the share of a sample's variance that is new, not one reference's error
 
 
 def _novelty(distances: Floats) -> Floats:
@@ -46,8 +48,8 @@ class Rehearsal:
     Attributes
     ----------
     folds : list of (train, test)
-    errors, mean_form_errors : dict of str to ndarray (specimens,)
-        Both errors of the method, and of the mean form on the same folds.
+    errors : dict of str to ndarray (specimens,)
+        Both errors of the method.
     """
 
     def __init__(
@@ -60,9 +62,9 @@ class Rehearsal:
         self._part_sizes = centroid_size(parts)
         self.folds = _folds(rms_distance(shapes, self._part), groups)
         completed = reference.copy()
-        completed[:, missing] = self.estimates(method)
+        completed[:, missing] = self._estimates(method)
         self.errors = score(reference, missing, completed[:, missing])
-        self.mean_form_errors = score(reference, missing, self.estimates(MeanForm()))
+        self._others: dict[str, dict[str, Floats]] = {}
 
         between = cdist(self._shapes, self._shapes)
         self._usual_novelty = _novelty(between + np.diag(np.full(len(between), np.inf)))
@@ -78,8 +80,14 @@ class Rehearsal:
         residuals = (reference - completed)[:, missing] @ superimpose(parts, self._part).rotation
         self._residuals = residuals / (sizes * novelty**self._exponent)[:, None, None]
 
-    def estimates(self, method: Method) -> Floats:
-        """Any method's out-of-fold estimates (specimens, missing, dims) on these folds."""
+    def errors_of(self, name: str, n_components: Components = "auto") -> dict[str, Floats]:
+        """Both errors of another method on the same folds."""
+        if name not in self._others:
+            estimates = self._estimates(make_method(name, n_components))
+            self._others[name] = score(self._reference, self._missing, estimates)
+        return self._others[name]
+
+    def _estimates(self, method: Method) -> Floats:
         jobs = [(method, self._missing)]
         _, (estimates,) = predict_held_out(
             self._reference, jobs, self.folds, self._groups, progress="Rehearsing"
@@ -129,17 +137,17 @@ class Rehearsal:
     def displacements(self, fossils: Floats, count: int, seed: int) -> Floats:
         """Plausible errors (count, fossils, missing, dims), each in its fossil's frame.
 
-        A draw mixes the rehearsal's error fields, which keeps the correlation between landmarks,
-        and takes its magnitude from one of them, which keeps the heavy tail.
+        A draw is mostly one whole error field of the rehearsal, with either sign, and partly a normal
+        mixture of all. That keeps the covariance between landmarks, and the heavy tail.
         """
-        magnitudes = rms_distance(self._residuals, np.zeros(1)) + 1e-15
-        order = np.argsort(magnitudes)
-        fields = (self._residuals / magnitudes[:, None, None])[order]
+        fields = self._residuals[np.argsort(norm(self._residuals))]
         generator = np.random.default_rng(seed)
-        draws = np.tensordot(generator.normal(size=(count, len(fields))), fields, 1)
-        stretch = generator.choice(magnitudes[order], count) / (
-            rms_distance(draws, np.zeros(1)) + 1e-300
+        shares = generator.normal(0, np.sqrt(SMOOTHING / len(fields)), (count, len(fields)))
+        chosen, signs = (
+            generator.integers(len(fields), size=count),
+            generator.choice([-1, 1], count),
         )
+        shares[np.arange(count), chosen] += signs * np.sqrt(1 - SMOOTHING)
+        draws = np.tensordot(shares, fields, 1)[:, None]
         rotations = superimpose(self._part, fossils[:, ~self._missing]).rotation
-        draws = (draws * stretch[:, None, None])[:, None]
         return draws @ (rotations * self._scale(fossils)[:, None, None])

@@ -81,7 +81,8 @@ def _table_bundle(table: Table) -> dict[str, Any]:
     head, hidden = frame.head(MOST_ROWS_SHOWN), frame.iloc[MOST_ROWS_SHOWN:]
     more = f"First {len(head)} of {len(frame)} rows. " if len(hidden) else ""
     with pd.option_context("display.max_colwidth", None):
-        rows = head.to_html(index=False, float_format=rounded, na_rep="", border=0)
+        spaced = head.rename(columns=lambda name: str(name).replace("_", " "))  # so that they wrap
+        rows = spaced.to_html(index=False, float_format=rounded, na_rep="", border=0)
         text = head.to_string(index=False, float_format=rounded, na_rep="")
     if len(hidden):
         text += f"\n{more}The rest: {_fingerprint(hidden.select_dtypes('number').to_numpy(float))}"

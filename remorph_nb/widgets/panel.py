@@ -106,14 +106,15 @@ class Panel:
             self.refresh()
 
     @contextmanager
-    def changing(self) -> Iterator[None]:
+    def changing(self, redraw: bool = True) -> Iterator[None]:
         """Set several controls, and draw once at the end."""
-        self._held = True
+        held, self._held = self._held, True
         try:
             yield
         finally:
-            self._held = False
-        self.refresh()
+            self._held = held
+        if redraw:
+            self.refresh()
 
     def _items(self) -> Iterable[Item]:
         result = self.view(**self.values)

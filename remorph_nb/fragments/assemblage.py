@@ -20,6 +20,7 @@ CATEGORIES = {
     "ridge_notch": ("False", "True"),
     "interior_notch": ("False", "True"),
 }
+YES_NO_COLUMNS = CATEGORIES | {"trab": ("False", "True")}
 BREAK_COLUMNS = ["Count", *BREAK_MEASURES, *CATEGORIES]
 FRAGMENT_COLUMNS = ["trab", *MESH_MEASURES]
 FEWEST_PER_AGENT = 4
@@ -46,6 +47,7 @@ class Assemblage:
     breaks: pd.DataFrame
     description: str = ""
     cautions: tuple[str, ...] = ()
+    simulated: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "fragments", self.fragments.sort_index())
@@ -117,7 +119,7 @@ class Assemblage:
     def table(self) -> pd.DataFrame:
         """A row per break with its fragment's columns, in the layout that can be read back."""
         table = self.breaks.join(self.fragments).reset_index()
-        for name, words in (CATEGORIES | {"trab": ("False", "True")}).items():
+        for name, words in YES_NO_COLUMNS.items():
             if name in table:
                 table[name] = table[name].map(dict(enumerate(words)))
         return table

@@ -11,7 +11,6 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
-from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -52,8 +51,7 @@ def fit_and_predict(
         # floor, and let a category that one class never shows overrule everything else.
         if classifier == "naive_bayes":
             return GaussianNB().fit(train, labels).predict(test)
-        scaler = StandardScaler().fit(train)
-        train, test = scaler.transform(train), scaler.transform(test)
+        train, test = _scaled(train, test)
         if classifier == "random_forest":
             return _forest(train, labels, test, seed)
         if classifier == "neural_network":
@@ -74,10 +72,17 @@ def checks_skipped() -> Iterator[None]:
         yield
 
 
+def _scaled(train: Floats, test: Floats) -> tuple[Floats, Floats]:
+    """Standardise by the training rows. 0/1 columns keep their scale, or rare ones would tower."""
+    kept = ((train == 0) | (train == 1)).all(axis=0) | (np.ptp(train, axis=0) == 0)
+    mean, scale = train.mean(axis=0), np.where(kept, 1, train.std(axis=0))
+    return (train - mean) / scale, (test - mean) / scale
+
+
 def _svm(train: Floats, labels: Indices, test: Floats, kernel: str) -> Indices:
     """Copies of a row become its weight: the same fit, and far quicker on bootstrapped data."""
     rows, copies = np.unique(np.column_stack([train, labels]), axis=0, return_counts=True)
-    model = SVC(kernel=kernel, gamma="auto")
+    model = SVC(kernel=kernel, gamma=1 / train.var(axis=0).sum())
     return model.fit(rows[:, :-1], rows[:, -1].astype(int), sample_weight=copies).predict(test)
 
 

@@ -21,6 +21,7 @@ from remorph_nb.fragments.assemblage import (
     EXTENTS,
     FRAGMENT_COLUMNS,
     MESH_MEASURES,
+    YES_NO_COLUMNS,
     Assemblage,
 )
 
@@ -50,7 +51,11 @@ def break_features(assemblage: Assemblage, features: str = "extended") -> pd.Dat
     breaks = _breaks(assemblage, features)
     if features != "extended":
         whole = assemblage.fragments.reindex(columns=FRAGMENT_COLUMNS).astype(float)
-        return breaks.join(whole).dropna(axis=1)
+        table = breaks.join(whole)
+        for category, (no, yes) in YES_NO_COLUMNS.items():
+            table[f"{category}_{no}"] = 1 - table[category]
+            table[f"{category}_{yes}"] = table.pop(category)
+        return table.dropna(axis=1)
     whole = _shape(assemblage)[["trab", "log_thickness", "log_wrap", *_logs(EXTENTS)]]
     whole["log_Break Count"] = np.log(np.bincount(assemblage.owners))
     context = whole.iloc[assemblage.owners].set_axis(breaks.index)

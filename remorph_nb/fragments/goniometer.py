@@ -53,10 +53,16 @@ class Goniometer:
 
     def __init__(self, mesh: Trimesh) -> None:
         self.mesh = welded(mesh)
+        if not self.mesh.is_winding_consistent:
+            raise RemorphError(
+                "The triangles of this mesh do not all face the same way. Re-orient them "
+                "coherently, for example in MeshLab."
+            )
+        if self.mesh.is_watertight and self.mesh.volume < 0:
+            self.mesh.invert()
         self._vertices, self._faces = np.asarray(self.mesh.vertices), np.asarray(self.mesh.faces)
         self._areas = np.asarray(self.mesh.area_faces)
-        inside_out = self.mesh.is_watertight and self.mesh.volume < 0
-        self._normals = np.asarray(self.mesh.face_normals) * (-1 if inside_out else 1)
+        self._normals = np.asarray(self.mesh.face_normals)
         self._graph = _distance_graph(self.mesh)
         self._search = KDTree(self._vertices)
 

@@ -41,6 +41,17 @@ class Share:
     sensitivity: float
     specificity: float
 
+    def sentence(self, agent: str) -> str:
+        """The result in words."""
+        counted = f"The classifier calls {self.counted:.0%} of the fragments {agent}."
+        if np.isnan(self.estimate):
+            return f"{counted} It is not clearly better than chance, so the true share is unknown."
+        return (
+            f"{counted} Corrected for its sensitivity ({self.sensitivity:.0%}) and specificity "
+            f"({self.specificity:.0%}), the share is {self.estimate:.0%} "
+            f"(95% interval {self.low:.0%} to {self.high:.0%})."
+        )
+
 
 @dataclass(frozen=True)
 class Classification:

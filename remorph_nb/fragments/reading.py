@@ -1,6 +1,7 @@
 """Joining a researcher's tables, meshes and end points into an assemblage."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -129,10 +130,16 @@ def _under_one_name(sheets: list[Sheet]) -> list[Sheet]:
             f"The meshes {listed(names.index[twice])} match the same specimen. "
             "Give each a row in your table, or one name if they are one fragment."
         )
-    for sheet in exports:
-        for table in (sheet.fragments, sheet.angles):
-            table.rename(index=names.to_dict(), level="Specimen", inplace=True)  # type: ignore[union-attr]
-    return sheets
+
+    def renamed(table: pd.DataFrame) -> pd.DataFrame:
+        return table.rename(index=names.to_dict(), level="Specimen")
+
+    return [
+        sheet
+        if sheet.angles is None
+        else replace(sheet, fragments=renamed(sheet.fragments), angles=renamed(sheet.angles))
+        for sheet in sheets
+    ]
 
 
 def _angles(sheets: list[Sheet]) -> pd.DataFrame | None:

@@ -26,7 +26,7 @@ RUNS = {
 MOCLAN_CLASSIFIERS = [name for name in CLASSIFIERS if name != "rbf_svm"]
 BOOTSTRAP_ROWS = 1000
 CLEAN_COLUMNS = ["Fracture_plane", "Angle"]
-BREAK_COLUMNS = [*CLEAN_COLUMNS, "Type_of_angle"]
+PER_BREAK = [*CLEAN_COLUMNS, "Type_of_angle"]
 _HOMININ = ("Percussion", "hammerstone", "hominin")
 
 
@@ -51,7 +51,7 @@ def recording_sheet(dataset: str) -> RecordingSheet:
     assemblage = load(dataset)
     sheet = _as_sheet(assemblage)
     description = f"{assemblage.description} Its breaks are listed as Moclán et al. list theirs."
-    if dataset == "simulated_assemblage":
+    if assemblage.simulated:
         sheet.loc[sheet["Fragment"].str.endswith("0-1"), "Notch"] = "2"
         description += " A recording error was put into Notch on purpose."
     return RecordingSheet(labelled_table(sheet), description)

@@ -11,9 +11,9 @@ from remorph_nb.errors import RemorphError, listed
 from remorph_nb.fragments.assemblage import (
     ANGLE_MEASURES,
     BREAK_COLUMNS,
-    CATEGORIES,
     FRAGMENT_COLUMNS,
     MESH_MEASURES,
+    YES_NO_COLUMNS,
 )
 from remorph_nb.io.numbers import MISSING_WORDS
 from remorph_nb.io.tables import find_column, numbers, read_table, require_column
@@ -41,7 +41,7 @@ _YES_NO = {
     **dict.fromkeys(("false", "no", "n", "f", "absent", "0", "0.0"), 0.0),
     **dict.fromkeys(("true", "yes", "y", "t", "present", "1", "1.0"), 1.0),
 }
-_WORDS = dict.fromkeys([*CATEGORIES, "trab"], _YES_NO) | {
+_WORDS = dict.fromkeys(YES_NO_COLUMNS, _YES_NO) | {
     "interior_edge": {"endosteal": 0.0, "break": 1.0}
 }
 _POSITIVE = ["Count", "ArcLength", *MESH_MEASURES]
@@ -136,7 +136,7 @@ def _values(table: pd.DataFrame, name: str, heading: str) -> pd.Series:
         words = _text(table, heading)
         values = words.str.lower().map(_WORDS[name]).astype(float)
         if (strange := values.isna() & words.notna()).any():
-            allowed = " or ".join(CATEGORIES.get(name, ("False", "True")))
+            allowed = " or ".join(YES_NO_COLUMNS[name])
             message = f"{heading} cannot be {words[strange].iloc[0]!r}. Write {allowed}."
             raise rows_error(table, strange, message)
         return values

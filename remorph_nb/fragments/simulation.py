@@ -43,6 +43,7 @@ def simulate_assemblage(
         pd.DataFrame.from_dict(fragments, orient="index").rename_axis("Specimen"),
         measured.join(pd.DataFrame.from_dict(breaks, orient="index").rename_axis(keys)),
         "A simulated assemblage: its differences between agents were put in by the simulation.",
+        simulated=True,
     )
 
 

@@ -4,8 +4,9 @@ from itertools import product
 
 import numpy as np
 from scipy import linalg, sparse
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, softmax
 from sklearn.kernel_approximation import Nystroem
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import StandardScaler
 
@@ -66,8 +67,8 @@ class TwoLevelClassifier:
         self.weight_, self.coefficients_, scores = min(
             candidates, key=lambda candidate: ((candidate[2] - targets) ** 2).sum()
         )
-        self.calibration_ = LogisticRegression(solver="newton-cholesky").fit(scores, agents)
-        self.held_out_ = self.calibration_.predict_proba(scores)
+        self.sharpness_ = _sharpness(scores, agents)
+        self.held_out_ = softmax(self.sharpness_ * scores, axis=1)
         return self
 
     def predict_proba(self, design: Design) -> Floats:
@@ -77,7 +78,7 @@ class TwoLevelClassifier:
             self._pooled_breaks(design) - self.centre_,
         )
         scores = (whole + self.weight_ * by_break) @ self.coefficients_
-        return self.calibration_.predict_proba(scores)
+        return softmax(self.sharpness_ * scores, axis=1)
 
     def predict(self, design: Design) -> Indices:
         """The likeliest agent, (fragments,)."""
@@ -95,6 +96,15 @@ class TwoLevelClassifier:
         breaks = self.break_scaler_.transform(design.breaks)
         near = rbf_kernel(breaks, self.break_map_.components_, gamma=self.break_map_.gamma)
         return pool @ near @ self.break_map_.normalization_.T
+
+
+def _sharpness(scores: Floats, agents: Indices) -> float:
+    """Temperature scaling: the factor that makes held-out scores the best probabilities."""
+
+    def surprise(factor: float) -> float:
+        return -log_softmax(factor * scores, axis=1)[np.arange(len(agents)), agents].sum()
+
+    return minimize_scalar(surprise, bounds=(0.01, 5), method="bounded").x
 
 
 def _bumps(scaled: Floats) -> Floats:

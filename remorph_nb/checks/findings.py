@@ -132,7 +132,7 @@ def _gaps(bones: LandmarkSet, usable: Mask) -> Iterator[Finding]:
 
 def _fingerprints(coords: Floats) -> Floats:
     """A number per point that is equal only for equal points; NaN for missing ones."""
-    return sum(coords[..., axis] * np.e**axis for axis in range(coords.shape[2]))
+    return (coords * np.e ** np.arange(coords.shape[2])).sum(axis=2)
 
 
 def _repeated_points(bones: LandmarkSet) -> Iterator[Finding]:

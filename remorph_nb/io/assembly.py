@@ -43,20 +43,21 @@ class _Assembly:
         gaps = Counter[str]()
         for row, (specimen, place) in enumerate(zip(self.specimens, places, strict=True)):
             coords[row, place] = specimen.coords
-            estimated[row, place[specimen.estimated]] = True
-            absent[row, place[specimen.absent]] = True
-            gaps.update(specimen.gaps)
+            if specimen.estimated or specimen.absent or specimen.gaps:
+                estimated[row, place[specimen.estimated]] = True
+                absent[row, place[specimen.absent]] = True
+                gaps.update(specimen.gaps)
             gaps["a label that the specimen lacks"] += len(names) - len(place)
         if (overflow := np.isinf(coords).any(axis=(1, 2))).any():
             raise self.specimens[overflow.argmax()].error("scaling made its values infinite.")
         found = [f"Missing by {rule}: {count}." for rule, count in gaps.items() if count]
-        links = self.files[0].wireframe
+        links, described = self.files[0].wireframe, [one.metadata for one in self.specimens]
         return LandmarkSet(
             coords,
             ids=[specimen.id for specimen in self.specimens],
             names=names,
             units=units,
-            metadata=pd.DataFrame([one.metadata for one in self.specimens]).fillna(""),
+            metadata=pd.DataFrame(described).fillna("") if any(described) else pd.DataFrame(),
             axes=axes,
             absent=absent,
             estimated=estimated,

@@ -41,6 +41,8 @@ def with_one_spelling(bones: LandmarkSet) -> LandmarkSet:
 
     Short codes and those with digits are left alone: M1 and m1 are different teeth.
     """
+    if not len(bones.metadata.columns):
+        return bones
     metadata, changed = bones.metadata.copy(), {}
     for heading, column in bones.metadata.items():
         usual: dict[str, str] = {}

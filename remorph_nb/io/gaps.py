@@ -1,7 +1,5 @@
 """Finding the numbers that stand for "missing", before anything is scaled or turned."""
 
-from collections import Counter
-
 import numpy as np
 
 from remorph_nb.errors import listed
@@ -15,11 +13,17 @@ _AS_WRITTEN = "NA or empty cells"
 
 def find_gaps(contents: Contents, missing: float | str | None) -> None:
     """Turn one file's marks for missing landmarks into NaN, and count them by rule."""
-    codes = _codes(contents, missing)
+    values = np.concatenate([specimen.coords for specimen in contents.specimens], axis=None)
+    codes = _codes(contents, values, missing)
     doubtful = [] if missing == "none" else [code for code in DOUBTFUL_CODES if code not in codes]
     watched = np.array([*codes, *doubtful])[:, None]
     doubts: dict[str, list[str]] = {}
-    for specimen in contents.specimens:
+    marked = ~np.isfinite(values) | np.isin(values, watched)
+    ends = np.cumsum([specimen.coords.size for specimen in contents.specimens])
+    affected = set(np.searchsorted(ends, np.flatnonzero(marked), side="right").tolist())
+    for row, specimen in enumerate(contents.specimens):
+        if row not in affected and not specimen.curves and missing != "negative":
+            continue
         _count_blanks(specimen)
         if missing == "negative":
             specimen.mark_missing("missing='negative'", specimen.coords.min(axis=1, initial=0) < 0)
@@ -35,10 +39,10 @@ def find_gaps(contents: Contents, missing: float | str | None) -> None:
     contents.cautions += [doubt.format(listed(ids)) for doubt, ids in doubts.items()]
 
 
-def _codes(contents: Contents, missing: float | str | None) -> dict[float, str]:
+def _codes(contents: Contents, values: Floats, missing: float | str | None) -> dict[float, str]:
     """The codes that mean "missing" in this file, and what to call each rule."""
     codes = {code: f"the code {code:g}" for code in USUAL_CODES if missing != "none"}
-    if contents.file_format == "tps" and missing != "none" and _marked_by_tpsdig(contents):
+    if contents.file_format == "tps" and missing != "none" and _only_codes_are_negative(values):
         codes[-1.0] = "tpsDig's code -1 (the file has no other negative values)"
     if contents.missing_code is not None:
         codes[contents.missing_code] = f"the code {contents.missing_code:g} in the header"
@@ -47,11 +51,8 @@ def _codes(contents: Contents, missing: float | str | None) -> dict[float, str]:
     return codes
 
 
-def _marked_by_tpsdig(contents: Contents) -> bool:
-    return not any(
-        ((one.coords < 0) & (one.coords != -1) & (one.coords != -999)).any()
-        for one in contents.specimens
-    )
+def _only_codes_are_negative(values: Floats) -> bool:
+    return not ((values < 0) & (values != -1) & (values != -999)).any()
 
 
 def _count_blanks(specimen: Specimen) -> None:
@@ -64,7 +65,7 @@ def _count_blanks(specimen: Specimen) -> None:
             f"landmark {faulty.argmax() + 1} has an infinite value or only some of its "
             "coordinates. Correct it, or write NA for all of them."
         )
-    specimen.gaps += Counter({_AS_WRITTEN: int(blank[:, 0].sum()) - specimen.gaps.total()})
+    specimen.count_gaps(_AS_WRITTEN, int(blank[:, 0].sum()) - sum(specimen.gaps.values()))
 
 
 def _doubt(specimen: Specimen, code: float, is_code: bool) -> str | None:

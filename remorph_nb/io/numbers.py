@@ -75,22 +75,28 @@ def number_at(source: Source, line: int, text: str) -> float:
 
 def count_at(source: Source, line: int, text: str, what: str) -> int:
     """A declared count."""
-    if not re.fullmatch(r"[0-9]{1,18}", text.strip()):
-        raise source.error(line, f"{what} must be a whole number, not {text.strip()[:40]!r}.")
+    text = text.strip()
+    if not text.isdecimal() or len(text) > 18:
+        raise source.error(line, f"{what} must be a whole number, not {text[:40]!r}.")
     return int(text)
 
 
-def point_rows(source: Source, line: int, block: str) -> Floats:
-    """Rows of 2 or 3 blank-separated numbers, the first of them on `line`: (rows, dims)."""
+def plain_rows(block: str) -> Floats | None:
+    """Rows of 2 or 3 blank-separated numbers as (rows, dims), or None if any row is not that."""
     if not block or block.isspace():
         return np.empty((0, 0))
     rows = block.replace(",", ".").replace("NA", "nan").split("\n")
     try:
         points = np.loadtxt(rows, ndmin=2, comments=None)
-        if points.shape[1] in (2, 3) and not np.isinf(points).any():
-            return points
     except ValueError:
-        pass  # go through the rows to find the one at fault
+        return None
+    return points if points.shape[1] in (2, 3) and not np.isinf(points).any() else None
+
+
+def point_rows(source: Source, line: int, block: str) -> Floats:
+    """`plain_rows` for a block that starts on `line`, with an error for the row at fault."""
+    if (points := plain_rows(block)) is not None:
+        return points
     parsed: list[list[float]] = []
     for number, row in enumerate(block.split("\n"), line):
         values = [number_at(source, number, word) for word in row.split()]

@@ -1,6 +1,5 @@
 """What passes between a format's reader and the code that joins specimens into a set."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -25,7 +24,7 @@ class Specimen:
     absent: list[int] = field(default_factory=list)
     curves: list[Floats] = field(default_factory=list)
     metadata: dict[str, str] = field(default_factory=dict)
-    gaps: Counter[str] = field(default_factory=Counter)
+    gaps: dict[str, int] = field(default_factory=dict)
 
     def mark_missing(self, rule: str, landmarks: int | Indices | Mask) -> None:
         """Blank some landmarks (an index or a mask), and count them under the rule's name."""
@@ -33,7 +32,12 @@ class Specimen:
         chosen[landmarks] = True
         if chosen.any():
             self.coords[chosen] = np.nan
-            self.gaps[rule] += int(chosen.sum())
+            self.count_gaps(rule, int(chosen.sum()))
+
+    def count_gaps(self, rule: str, count: int) -> None:
+        """Record that a rule found `count` more missing landmarks."""
+        if count:
+            self.gaps[rule] = self.gaps.get(rule, 0) + count
 
     @property
     def where(self) -> str:

@@ -22,7 +22,8 @@ from remorph_nb.io.source import NotLandmarks, Source
 from remorph_nb.io.workbook import sheet_rows
 from remorph_nb.landmarks import Floats
 
-Row = tuple[int, list[str]]
+Cells = tuple[str, ...]  # not lists, which the garbage collector would walk again and again
+Row = tuple[int, Cells]
 BLOCK_CELLS = 200_000
 SAMPLE_ROWS = 60
 
@@ -65,7 +66,7 @@ def table_blocks(
     sample = sample[_title_length([cells for _, cells in sample]) :]
     first_line, first = sample[0]
     if headings_optional and not _are_headings(first):
-        headings = [""] * max(_extent(cells) for _, cells in sample)
+        headings = ("",) * max(_extent(cells) for _, cells in sample)
     else:
         headings = _widened(sample.pop(0)[1], [cells for _, cells in sample], delimiter)
     repeated = first if any(headings) else None  # as where two files were joined
@@ -78,10 +79,10 @@ def table_blocks(
         n_cells += max(len(block), 1) * width
         limits.check(source.name, n_cells, limits.CELLS, "cells")
         cells = [row[1] if len(row[1]) == width else _fitted(source, row, width) for row in block]
-        grid = np.array(cells, dtype=object).reshape(-1, width)
-        marks = marks or mark_meanings(set(grid.flat[:50_000]), delimiter)
+        grid = np.fromiter(chain.from_iterable(cells), object).reshape(-1, width)
+        marks = marks or mark_meanings(set(grid.flat[:20_000]), delimiter)
         lines = pd.Index([line for line, _ in block], name="line", dtype=int)
-        table = pd.DataFrame(grid, lines, pd.Index(headings, dtype=object), dtype=object)
+        table = pd.DataFrame(grid, lines, pd.Index(list(headings), dtype=object), dtype=object)
         table.attrs = {"file": source.name, "marks": marks, "first line": first_line}
         yield table
 
@@ -109,7 +110,7 @@ def _text_rows(source: Source, delimiter: str) -> Iterator[Row]:
         for cells in reader:
             if reader.line_num > line and any(cell.count(delimiter) > 1 for cell in cells):
                 _refuse_swallowed_rows(source, line, reader.line_num)
-            yield line, list(map(str.strip, cells))
+            yield line, tuple(map(str.strip, cells))
             line = reader.line_num + 1
     except csv.Error as error:
         raise source.error(line, f"{error}. Look for a quotation mark left open.") from error
@@ -121,11 +122,11 @@ def _refuse_swallowed_rows(source: Source, first: int, last: int) -> None:
         raise source.error(first, "a quotation mark is never closed. Close or remove it.")
 
 
-def _extent(cells: list[str]) -> int:
+def _extent(cells: Cells) -> int:
     return next((len(cells) - back for back, cell in enumerate(reversed(cells)) if cell), 0)
 
 
-def _title_length(rows: list[list[str]]) -> int:
+def _title_length(rows: list[Cells]) -> int:
     """How many rows stand above the table: those too short or too empty to be its first."""
     width = median_high(_extent(cells) for cells in rows[len(rows) // 3 :])
     for position, cells in enumerate(rows):
@@ -137,25 +138,25 @@ def _title_length(rows: list[list[str]]) -> int:
     return 0
 
 
-def _are_headings(cells: list[str]) -> bool:
+def _are_headings(cells: Cells) -> bool:
     rest = [cell for cell in cells[1:] if cell.lower() not in MISSING_WORDS]
     numeric = [cell for cell, _ in groupby(rest) if is_number(cell)]
     counting = len(numeric) > 2 and numeric == [str(n + 1) for n in range(len(numeric))]
     return (counting and len(cells) > 5) or 2 * sum(map(is_number, rest)) < len(rest)
 
 
-def _widened(headings: list[str], rows: list[list[str]], delimiter: str) -> list[str]:
+def _widened(headings: Cells, rows: list[Cells], delimiter: str) -> Cells:
     """The headings, with an empty one for each column that has none."""
     named = _extent(headings)
     usual = mode(_extent(cells) for cells in rows) if rows else 0
     if delimiter in ("\t", " ") and usual == len(headings) + 1 and all(headings):
-        return ["", *headings]  # R's write.table gives row names no heading
+        return ("", *headings)  # R's write.table gives row names no heading
     if not delimiter or not all(headings[1:named]):
-        return headings + [""] * (max(map(_extent, rows), default=0) - len(headings))
+        return headings + ("",) * (max(map(_extent, rows), default=0) - len(headings))
     return headings[: max(named, min(usual, len(headings)))]
 
 
-def _fitted(source: Source, row: Row, width: int) -> list[str]:
+def _fitted(source: Source, row: Row, width: int) -> Cells:
     line, cells = row
     if any(cells[width:]):
         raise source.error(
@@ -163,7 +164,7 @@ def _fitted(source: Source, row: Row, width: int) -> list[str]:
             f"{_extent(cells)} cells stand under {width} headings. "
             "Put text or decimal commas that hold the delimiter in quotation marks.",
         )
-    return cells[:width] + ["" if source.is_zip else _NoCell()] * (width - len(cells))
+    return cells[:width] + ("" if source.is_zip else _NoCell(),) * (width - len(cells))
 
 
 def heading_key(text: object) -> str:

@@ -18,7 +18,7 @@ from remorph_nb.io.source import Source, uniform
 MOST_ROWS, MOST_COLUMNS = 1_048_576, 16_384  # Excel's own limits
 
 
-def sheet_rows(source: Source, sheet: str | None) -> Iterator[tuple[int, list[str]]]:
+def sheet_rows(source: Source, sheet: str | None) -> Iterator[tuple[int, tuple[str, ...]]]:
     """The numbered rows of the named sheet, or of the only sheet that holds a table."""
     archive = source.archive()
     with source.parsed_as("an xlsx workbook"):
@@ -39,7 +39,7 @@ def sheet_rows(source: Source, sheet: str | None) -> Iterator[tuple[int, list[st
                         cells[column] = _text(formula)
             n_cells += len(cells)
             limits.check(source.name, n_cells, limits.CELLS, "cells")
-            yield line, cells
+            yield line, tuple(cells)
 
 
 def _sheets(source: Source, data_only: bool) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """Landmarks in tables: wide, long or one specimen, as CSV, TSV, xlsx or MorphoJ's text."""
 
 import re
-from collections import Counter
 from itertools import chain
 
 import numpy as np
@@ -29,14 +28,16 @@ def read(source: Source, options: ReadOptions) -> Contents:
     first, headings = with_axis_row(next(blocks))
     layout = find_layout(first, headings, options)
     others = sorted(set(range(len(headings))) - set(layout.columns))
-    values, texts, shared = [], [], dict[str, str]()
+    values, texts, lines = [], [], []
     for block in chain([first], blocks):
         values.append(_coordinates(block, layout))
         limits.check(source.name, sum(v.size for v in values), limits.COORDINATES, "coordinates")
         # Repeated names share one string, which is what keeps a long table small.
-        texts.append(block.iloc[:, others].map(lambda cell: shared.setdefault(cell, cell)))
-    table = pd.concat(texts).astype(object).set_axis([headings[n] for n in others], axis=1)
-    table.index = pd.Index(np.concatenate([block.index for block in texts]))
+        codes, words = pd.factorize(block.to_numpy()[:, others].ravel())
+        texts.append(words[codes].reshape(len(block), len(others)))
+        lines.append(block.index)
+    columns = [headings[n] for n in others]
+    table = pd.DataFrame(np.concatenate(texts), np.concatenate(lines), columns, dtype=object)
     table.attrs = first.attrs
     if not len(table):
         raise NotLandmarks(f"{source.name}, line 1: there are headings, but no rows.")
@@ -151,7 +152,7 @@ def _long(table: pd.DataFrame, values: Floats, layout: Layout) -> Contents:
             np.full((count, layout.dims), np.nan), table.index[rows[0]], name, labels
         )
         specimen.coords[place[rows]] = values[rows]
-        specimen.gaps += Counter({"having no row in a long table": count - len(rows)})
+        specimen.count_gaps("having no row in a long table", count - len(rows))
         for flag, marked in flags.items():
             if marked is not None and flag == "defined":
                 specimen.mark_missing("Slicer's column 'defined'", place[rows[~marked[rows]]])

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import PureWindowsPath
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
 from remorph_nb.io import limits
 from remorph_nb.io.annotation import PREFIX, annotation, apply_annotations, one_line
-from remorph_nb.io.numbers import count_at, number_at, point_rows, rows_text
+from remorph_nb.io.numbers import count_at, number_at, plain_rows, point_rows, rows_text
 from remorph_nb.io.options import ReadOptions
 from remorph_nb.io.source import Source
 from remorph_nb.io.specimen import Contents, Specimen
@@ -17,6 +18,20 @@ from remorph_nb.landmarks import Floats, LandmarkSet
 
 # Other keys or a title may stand before the first record, but no row of a table.
 SIGNATURE = re.compile(r"(?i)\A(?>\w+=.*\n|[^\t,;\n]*\n|\s*\n)*?[ \t]*LM3?[ \t]*=")
+
+
+_UNREAD = np.empty((0, 0))
+_BATCH_ROWS = 5000
+_PICTURE_SUFFIX = re.compile(r"\.[A-Za-z]\w{1,3}$")
+
+
+class _Block(NamedTuple):
+    """An LM= or POINTS= line, and the rows below it."""
+
+    line: int
+    key: str
+    declared: int
+    text: str
 
 
 @dataclass
@@ -30,22 +45,30 @@ class _Record:
 def read(source: Source, options: ReadOptions) -> Contents:
     """Each record, unscaled, with its SCALE beside it."""
     records: list[_Record] = []
+    blocks: list[_Block] = []
     for line, key, value, block in _entries(source):
         if key in ("LM", "LM3"):
             count, name = [*value.split(maxsplit=1), "", ""][:2]
-            points = _points(source, line, key, count, block)
-            records.append(_Record(Specimen(points, line, name)))
+            records.append(_Record(Specimen(_UNREAD, line, name)))
+            blocks.append(_Block(line, key, count_at(source, line, count, key), block))
             limits.check(source.name, len(records), limits.SPECIMENS, "specimens")
         elif not records:
             raise source.error(line, f"{key[:40]}= stands before the first LM=. Move it below.")
         elif key == "POINTS":
-            records[-1].specimen.curves.append(_points(source, line, key, value, block))
+            blocks.append(_Block(line, key, count_at(source, line, value, key), block))
         elif block.strip():
             raise source.error(
                 line + 1, f"after {key[:40]}= only another KEY= may follow. Is an LM= line lost?"
             )
         else:
             _take(source, records[-1], line, key, value)
+    owners = iter(records)
+    for entry, points in zip(blocks, _all_points(source, blocks), strict=True):
+        if entry.key != "POINTS":
+            specimen = next(owners).specimen
+            specimen.coords = points
+        else:
+            specimen.curves.append(points)
     for record in records:
         if (found := len(record.specimen.curves)) < record.declared_curves:
             message = f"this record declares {record.declared_curves} curves but holds {found}."
@@ -73,10 +96,32 @@ def _entries(source: Source) -> Iterator[tuple[int, str, str, str]]:
         line += 1 + block.count("\n")
 
 
-def _points(source: Source, line: int, key: str, count: str, block: str) -> Floats:
-    declared = count_at(source, line, count, key)
-    limits.check(f"{source.name}, line {line}", 2 * declared, limits.COORDINATES, "coordinates")
-    points = point_rows(source, line + 1, block)
+def _all_points(source: Source, blocks: list[_Block]) -> Iterator[Floats]:
+    """Each block's points. Tidy blocks are parsed many at a time, which is far faster."""
+    batch, total = [], 0
+    for block in blocks:
+        total += block.declared
+        limits.check(f"{source.name}, line {block.line}", 2 * total, limits.COORDINATES, "values")
+    total = 0
+    for block in blocks:
+        batch.append(block)
+        total += block.declared
+        if total < _BATCH_ROWS and block is not blocks[-1]:
+            continue
+        tidy = all(one.text.count("\n") == one.declared for one in batch)
+        points = plain_rows("".join(one.text for one in batch)) if tidy else None
+        if points is not None and len(points) == total:
+            ends = accumulate(one.declared for one in batch)
+            yield from (
+                points[end - one.declared : end] for one, end in zip(batch, ends, strict=True)
+            )
+        else:
+            yield from (_points(source, *one) for one in batch)
+        batch, total = [], 0
+
+
+def _points(source: Source, line: int, key: str, declared: int, text: str) -> Floats:
+    points = point_rows(source, line + 1, text)
     if len(points) != declared:
         raise source.error(
             line,
@@ -90,7 +135,7 @@ def _take(source: Source, record: _Record, line: int, key: str, value: str) -> N
     if key == "ID":
         record.specimen.id = value or record.specimen.id
     elif key == "IMAGE":
-        record.image = re.sub(r"\.[A-Za-z]\w{1,3}$", "", PureWindowsPath(value).name)
+        record.image = _PICTURE_SUFFIX.sub("", value.replace("\\", "/").rpartition("/")[2])
     elif key == "SCALE" and value:
         record.specimen.scale = number_at(source, line, value)
         if not record.specimen.scale > 0:

@@ -14,6 +14,9 @@ PURPLE, SKY, YELLOW, BLACK, GREY = "#CC79A7", "#56B4E9", "#F0E442", "#000000", "
 PALETTE = [BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY, BLACK, GREY, YELLOW]
 SEQUENTIAL, DIVERGING = "Viridis", "RdBu_r"
 
+# No button that uploads a figure: fossils are often unpublished.
+CONFIG = {"responsive": True, "displaylogo": False, "showSendToCloud": False}
+
 _AXIS = {"gridcolor": "#E8E8E8", "zerolinecolor": "#C8C8C8", "automargin": True}
 _AXIS_3D = {
     "gridcolor": "#DDDDDD",
@@ -60,7 +63,7 @@ def equal_scene(points: Floats, unit: str) -> dict[str, Any]:
     spans = high - low + 2 * margin
     shortest, middle, _ = np.argsort(spans)
     eye = 2.0 * np.eye(3)[shortest] + 0.5 * np.eye(3)[middle]
-    ratio = spans / spans.max() * min(3.0, 1.25 * spans.max() / spans[middle])
+    ratio = spans / spans.max() * min(2.8, 1.25 * spans.max() / spans[middle])
     axes = {
         f"{name}axis": {
             "title": {"text": f"{name} ({plain(unit)})", "font": {"size": 11}},

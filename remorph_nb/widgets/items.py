@@ -17,6 +17,7 @@ import plotly.graph_objects as go
 from IPython.display import display
 
 from remorph_nb.io.spreadsheet import csv_text
+from remorph_nb.plots.style import CONFIG
 
 PLOTLY = "application/vnd.plotly.v1+json"
 MOST_ROWS_SHOWN = 60
@@ -61,7 +62,8 @@ def show(*items: Item) -> None:
 def bundle(item: Item) -> dict[str, Any]:
     """An item's output by MIME type."""
     if isinstance(item, go.Figure):
-        return {PLOTLY: json.loads(item.to_json()), "text/plain": _figure_summary(item)}
+        spec = json.loads(item.to_json()) | {"config": CONFIG}
+        return {PLOTLY: spec, "text/plain": _figure_summary(item)}
     if isinstance(item, str):
         style = "border-left:4px solid #D55E00;padding:4px 10px;" * isinstance(item, Caution)
         html = f'<p class="{_NO_MATHS}" style="{style}line-height:1.5">{escape(item)}</p>'

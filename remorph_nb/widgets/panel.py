@@ -1,19 +1,38 @@
 """Controls over a pure view function."""
 
 import asyncio
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import anywidget
 import ipywidgets as widgets
 import plotly.graph_objects as go
 from IPython.display import display
 
 from remorph_nb.errors import RemorphError
+from remorph_nb.plots.style import CONFIG
 from remorph_nb.widgets.items import Caution, Item, bundle, is_static, show
 
 View = Callable[..., Item | Iterable[Item]]
 FOLLOW_DELAY_SECONDS = 0.5
+CLICK_PAUSE_SECONDS = 0.4
+
+
+class _FitFigures(anywidget.AnyWidget):
+    """A FigureWidget stays 700 pixels wide until the window is resized, so feign that."""
+
+    _esm = """
+    export default { render({ el }) {
+      const observer = new ResizeObserver(() => {
+        if (el.parentElement) observer.observe(el.parentElement);
+        window.dispatchEvent(new Event("resize"));
+      });
+      observer.observe(el);
+      return () => observer.disconnect();
+    } };
+    """
 
 
 class Panel:
@@ -45,6 +64,7 @@ class Panel:
         self.view, self.controls, self.on_click = view, controls, on_click
         self.figures: list[go.FigureWidget] = []
         self._held = False
+        self._last_click = 0.0
         self._leader = after
         self._followers: dict[str, Panel] = {}
         self._timer: asyncio.TimerHandle | None = None
@@ -60,7 +80,7 @@ class Panel:
         for control in controls.values():
             control.observe(lambda _: self.refresh(), "value")
         row = widgets.Box(list(controls.values()), layout={"flex_flow": "row wrap"})
-        display(widgets.VBox([row, self.status, self._progress, self.body]))
+        display(widgets.VBox([row, self.status, self._progress, self.body, _FitFigures()]))
 
     @property
     def values(self) -> dict[str, Any]:
@@ -140,6 +160,7 @@ class Panel:
     def _figure(self, position: int, figure: go.Figure) -> go.FigureWidget:
         if position == len(self.figures):
             self.figures.append(go.FigureWidget(figure))
+            self.figures[position]._config = self.figures[position]._config | CONFIG
         else:
             _copy_into(self.figures[position], figure)
         if self.on_click:
@@ -149,7 +170,10 @@ class Panel:
 
     def _clicked(self, trace: Any, points: Any, _: Any) -> None:
         if self.on_click and points.point_inds:
-            self.on_click(trace, points.point_inds[0])
+            # A 3D view repeats its click on every redraw for as long as the button is down.
+            if time.monotonic() - self._last_click > CLICK_PAUSE_SECONDS:
+                self.on_click(trace, points.point_inds[0])
+            self._last_click = time.monotonic()
 
 
 def _copy_into(live: go.FigureWidget, figure: go.Figure) -> None:

@@ -12,8 +12,8 @@ const size = (figure) => ({ width: figure.plot.clientWidth, height: figure.plot.
 
 async function draw(figure) {
   figure.plot.replaceChildren();
-  const { data, layout } = figure.spec;
-  await Plotly.newPlot(figure.plot, data, layout, { responsive: true, displaylogo: false });
+  const { data, layout, config } = figure.spec;
+  await Plotly.newPlot(figure.plot, data, layout, config);
   figure.live = true;
 }
 

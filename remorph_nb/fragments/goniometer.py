@@ -1,7 +1,6 @@
 """A virtual goniometer, after Yezzi-Woodley et al. (2021): the angle across a ridge of a mesh."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -66,15 +65,20 @@ class Goniometer:
         self._graph = _distance_graph(self.mesh)
         self._search = KDTree(self._vertices)
 
-    @cached_property
-    def sharpest_point(self) -> Floats:
-        """A point (3,) on a sharp ridge near the middle, as a place to start."""
+    def sharp_points(self, count: int) -> Floats:
+        """Vertices (count, 3) drawn from the sharpest fiftieth of the edges, the same each time."""
         bend = np.asarray(self.mesh.face_adjacency_angles)
         if not len(bend):
-            return self._vertices[0]
+            raise RemorphError("The triangles of this mesh share no edges. Export it as a surface.")
         sharp = self.mesh.face_adjacency_edges[bend >= np.quantile(bend, 0.98), 0]
-        points = self._vertices[sharp]
-        return points[np.linalg.norm(points - self._vertices.mean(axis=0), axis=1).argmin()]
+        return self._vertices[np.random.default_rng(0).choice(sharp, count)]
+
+    def example(self, radius: float = 3.0) -> Angle:
+        """A measurement on a clean ridge near the middle of the mesh, as a place to start."""
+        points = self.sharp_points(60)
+        points = points[np.argsort(np.linalg.norm(points - self._vertices.mean(axis=0), axis=1))]
+        angles = [self.measure(point, radius) for point in points[:20]]
+        return min(angles, key=lambda a: (not a.convex, a.degrees > 130, round(a.roughness, 6)))
 
     def measure(self, point: ArrayLike, radius: float = 3.0) -> Angle:
         """Split the patch within `radius` along the surface in two, and fit a plane to each side.
@@ -154,7 +158,7 @@ def _fit_planes(corners: Floats, normals: Floats, areas: Floats) -> tuple[Mask, 
         heights = [(corners - middle) @ normal for middle, normal, _ in fitted(first, ~first)]
         lean = heights[0] - heights[1]
         lean *= np.copysign(1, lean[first].mean() - lean[~first].mean())
-        sides = (lean > 0).all(axis=1), (lean < 0).all(axis=1)
+        sides = lean.min(axis=1) > 0, lean.max(axis=1) < 0
         if 2 * min(side.sum() for side in sides) < FEWEST_TRIANGLES:
             break
         first, clear = lean.mean(axis=1) > 0, sides

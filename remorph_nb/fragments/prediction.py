@@ -162,7 +162,7 @@ def _cautions(reference: Assemblage, new: Assemblage, table: pd.DataFrame) -> tu
         whole = assemblage.fragments.filter(FRAGMENT_COLUMNS).dropna(axis=1)
         return {*whole, *assemblage.breaks.filter(BREAK_COLUMNS).dropna(axis=1)}
 
-    cautions = list(new.cautions)
+    cautions = [caution for caution in new.cautions if caution not in reference.cautions]
     if lacking := sorted(recorded(reference) - recorded(new)):
         cautions.append(f"The new fragments lack {listed(lacking, 20)}: trained without them.")
     if len(odd := table.index[table["unfamiliar"]]):

@@ -31,10 +31,11 @@ def simulate_assemblage(
         size = random.lognormal(-0.3 * deer, 0.15)
         for piece in range(random.integers(2, 8)):
             name = f"{bone['bone']}-{piece + 1}"
-            fragments[name] = bone | _fragment(size, random)
+            whole = _fragment(size, random)
+            fragments[name] = bone | whole
             damage = gnawing + random.normal(0, 0.35)
             count = 3 + random.poisson(2.5 * np.exp(0.7 * damage))
-            perimeter = fragments[name][EXTENTS[0]] * random.uniform(2.0, 2.5)
+            perimeter = whole[EXTENTS[0]] * random.uniform(2.0, 2.5)
             for index, share in enumerate(random.dirichlet(np.full(count, 1.5)), start=1):
                 breaks[name, index], angles[name, index] = _break(share, perimeter, damage, random)
     keys = ["Specimen", "BreakNo"]

@@ -10,7 +10,6 @@ from remorph_nb.fragments.evaluation import NAMES
 from remorph_nb.fragments.prediction import Classification
 from remorph_nb.plots.style import BLUE, GREY, VERMILION, colour, plain, styled
 
-_LEGEND = {"orientation": "h", "x": 0, "y": -0.18, "yanchor": "top"}
 _SYMBOLS = ("circle", "diamond", "square", "triangle-up", "cross", "x")
 
 
@@ -31,6 +30,8 @@ def accuracy_figure(
             offsetgroup=str(index),
             hovertemplate="%{y}: %{x:.1f}%",
         )
+    spread = table["sd"].fillna(0)
+    low, high = (table["accuracy"] - spread).min(), (table["accuracy"] + spread).max()
     if baseline is not None:
         figure.add_vline(baseline, line={"color": GREY, "dash": "dash", "width": 1})
         figure.add_annotation(
@@ -43,7 +44,10 @@ def accuracy_figure(
         scattermode="group",
         scattergap=0.4,
         showlegend=True,
-        xaxis_title="Accuracy (%), mean ± SD",
+        xaxis={
+            "title": "Accuracy (%), mean ± SD",
+            "range": [min(low, baseline or low) - 3, high + 3],
+        },
         yaxis={"autorange": "reversed"},
     )
 
@@ -126,7 +130,7 @@ def embedding_figure(clustering: Clustering, title: str) -> go.Figure:
                 col=column,
             )
     figure.update_xaxes(title="Second eigenvector")
-    return styled(figure, title, 400, yaxis_title="Third eigenvector", legend=_LEGEND)
+    return styled(figure, title, 400, yaxis_title="Third eigenvector")
 
 
 def classification_figure(result: Classification) -> go.Figure:
@@ -141,7 +145,7 @@ def classification_figure(result: Classification) -> go.Figure:
         x=bins["stated"],
         y=bins["observed"],
         text=[f"n = {count}" for count in bins["fragments"]],
-        textposition="top left",
+        textposition="top center",
         cliponaxis=False,
         mode="lines+markers+text",
         line={"color": VERMILION},

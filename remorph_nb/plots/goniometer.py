@@ -20,4 +20,10 @@ def goniometer_figure(mesh: Trimesh, angle: Angle | None, title: str) -> go.Figu
             points = points + 0.02 * angle.radius * angle.normals.sum(axis=0)
         patch = Trimesh(points, faces.reshape(-1, 3), process=False)
         figure.add_trace(mesh_trace(patch, color=colour, hoverinfo="none", name="patch"))
-    return styled(figure, title, 520, scene=equal_scene(np.asarray(mesh.vertices), "mm"))
+    scene = equal_scene(np.asarray(mesh.vertices), "mm")
+    if angle:
+        outward = angle.normals.sum(axis=0)
+        scene["camera"]["eye"] = dict(
+            zip("xyz", 2 * outward / np.linalg.norm(outward), strict=True)
+        )
+    return styled(figure, title, 520, scene=scene)

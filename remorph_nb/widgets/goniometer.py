@@ -55,8 +55,10 @@ def goniometer_view(mesh: str, point: str, radius: float) -> Iterator[Item]:
     """The measurement at a point. If it fails, the mesh stays in view for another click."""
     name, goniometer = _opened(mesh)
     try:
-        angle = goniometer.measure(
-            _parsed(point) if point.strip() else goniometer.sharpest_point, radius
+        angle = (
+            goniometer.measure(_parsed(point), radius)
+            if point.strip()
+            else goniometer.example(radius)
         )
     except RemorphError as error:
         yield goniometer_figure(goniometer.mesh, None, name)

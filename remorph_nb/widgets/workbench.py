@@ -218,7 +218,7 @@ class Workbench:
         yield self.figure()
         if self.truth is not None:
             error = rms_distance(bones.coords[self.row, estimated], self.truth[estimated])
-            yield f"This bone was whole, so its error is known: {error:.3g} {bones.unit_label} in place."
+            yield f"This bone was whole, so we know its error: {error:.3g} {bones.unit_label}."
         yield from map(Caution, self.result.notes)
 
     def _solve(

@@ -1,0 +1,137 @@
+"""Fragment classification and the goniometer. With --agreement: its angles beside amaazetools'.
+
+The peer rows need amaazetools, and the sample scan from REMORPH_DATA or the network.
+"""
+
+import sys
+import time
+import warnings
+from collections.abc import Iterator
+from functools import partial
+from importlib.util import find_spec
+
+import numpy as np
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import ShuffleSplit, cross_val_score
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+from timing import Result, best_time, print_table
+
+from remorph_nb import RemorphError
+from remorph_nb import fragments as fr
+from remorph_nb.downloads import fetch
+from remorph_nb.fragments.classifiers import BATCH, CLASSIFIERS, EPOCHS, NEIGHBOURS, NETWORK
+from remorph_nb.meshes import read_mesh
+from remorph_nb.widgets.goniometer import goniometer_view
+
+POINTS, RADIUS = 100, 3.0
+
+
+def plain_loop(assemblage: fr.Assemblage, repeats: int) -> None:
+    features, agents = fr.fragment_features(assemblage, "published"), assemblage.agents()[1]
+    models = [
+        RandomForestClassifier(),
+        SVC(kernel="linear"),
+        SVC(),
+        MLPClassifier(NETWORK, max_iter=EPOCHS, batch_size=BATCH),
+        LinearDiscriminantAnalysis(),
+        GaussianNB(),
+        KNeighborsClassifier(NEIGHBOURS),
+    ]
+    splits = ShuffleSplit(repeats, test_size=0.25, random_state=0)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        for model in models:
+            cross_val_score(
+                make_pipeline(StandardScaler(), model), features.to_numpy(), agents, cv=splits
+            )
+
+
+def repeated_splits(assemblage: fr.Assemblage) -> Iterator[Result]:
+    def ours(repeats: int, n_jobs: int) -> None:
+        runs = [
+            fr.Run(name, "published", split="fragment", repeats=repeats) for name in CLASSIFIERS
+        ]
+        fr.evaluate(assemblage, runs, n_jobs=n_jobs)
+
+    job, peer = f"Seven classifiers, {len(assemblage)} fragments", "scikit-learn loop"
+    theirs = best_time(partial(plain_loop, assemblage, 10), 1)
+    yield Result(f"{job}, 10 splits, one core", best_time(partial(ours, 10, 1), 1), peer, theirs)
+    start = time.perf_counter()
+    ours(150, -1)
+    yield Result(
+        f"{job}, 150 splits, all cores (peer scaled from 10)",
+        time.perf_counter() - start,
+        peer,
+        15 * theirs,
+        "2x",
+    )
+
+
+def sample_scan():
+    """The scan and points on its ridges; a simulated splinter if the scan is out of reach."""
+    try:
+        name, mesh = "sample scan", read_mesh(fetch("amaaze/sample_mesh.ply"))
+    except RemorphError:
+        name, mesh = "simulated splinter", fr.simulate_splinter()
+    return name, mesh, fr.Goniometer(mesh).sharp_points(POINTS)
+
+
+def our_angles(mesh, points) -> list[float]:
+    goniometer = fr.Goniometer(mesh)
+    return [goniometer.measure(point, RADIUS).degrees for point in points]
+
+
+def peer_angles(mesh, points) -> list[float]:
+    import amaazetools.trimesh
+
+    peer = amaazetools.trimesh.mesh(np.array(mesh.vertices), np.array(mesh.faces))
+    # Version 0.2.7 fails to fill these two under NumPy 2.
+    peer.tri_vert_adj_I = peer.triangles.T.ravel()
+    peer.tri_vert_adj_J = np.tile(np.arange(len(mesh.faces)), 3)
+    return [peer.virtual_goniometer(np.array(point), RADIUS)[0] for point in points]
+
+
+def goniometer() -> Iterator[Result]:
+    name, mesh, points = sample_scan()
+    for count, target in ((1, ""), (POINTS, "5x")):
+        job = f"Goniometer, {count} of {POINTS} points on the {name}, set-up included"
+        ours = best_time(partial(our_angles, mesh, points[:count]))
+        if find_spec("amaazetools"):
+            theirs = best_time(partial(peer_angles, mesh, points[:count]), 1 if target else 3)
+            yield Result(job, ours, "amaazetools", theirs, target)
+        else:
+            yield Result(job, ours)
+    fine = mesh.subdivide().subdivide()
+    job = f"Goniometer, {POINTS} points on {len(fine.faces)} triangles"
+    yield Result(job, best_time(partial(our_angles, fine, points), 1))
+    click = best_time(lambda: list(goniometer_view("", "0, 7, 7", RADIUS)))
+    yield Result("Goniometer view after a click", click, target="0.2 s")
+
+
+def run() -> Iterator[Result]:
+    usual = fr.simulate_assemblage(103)
+    yield from repeated_splits(usual)
+    new = fr.simulate_assemblage(25, seed=1, prefix="NEW")
+    for reference in (fr.simulate_assemblage(12), usual, fr.simulate_assemblage(1030)):
+        job = f"Train on {len(reference)} fragments and classify {len(new)}"
+        yield Result(job, best_time(partial(fr.classify_assemblage, reference, new), 1))
+    yield from goniometer()
+
+
+if __name__ == "__main__":
+    if "--agreement" in sys.argv:
+        name, mesh, points = sample_scan()
+        gaps = np.subtract(our_angles(mesh, points), peer_angles(mesh, points))
+        typical, high, worst = np.percentile(abs(gaps), [50, 90, 100])
+        print(
+            f"{POINTS} ridge points of the {name}, degrees. Ours less theirs: {np.median(gaps):.1f}"
+        )
+        print(f"Absolute: median {typical:.1f}, 90th percentile {high:.1f}, largest {worst:.1f}")
+    else:
+        print_table(run())

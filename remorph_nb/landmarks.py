@@ -217,8 +217,8 @@ class LandmarkSet:
     def __repr__(self) -> str:
         specimens, landmarks, dims = self.shape
         return (
-            f"<{self.label}: {specimens} specimens, {landmarks} landmarks in {dims}D, "
-            f"{self.missing.sum()} missing, {self.units or 'unit not stated'}>"
+            f"<{self.label}: {specimens} specimen{'s' * (specimens != 1)}, {landmarks} landmarks "
+            f"in {dims}D, {self.missing.sum()} missing, {self.units or 'unit not stated'}>"
         )
 
 

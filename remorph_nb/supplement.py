@@ -139,8 +139,8 @@ class Supplement:
             "tuning repeated inside every fold.",
             "The median root mean square distance between estimated and true landmarks, with no "
             f"further superimposition, was {own}" + f" ({others})" * bool(others) + ".",
-            f"Each estimate's {100 * self.level:g}% radius was calibrated on these out-of-fold errors, "
-            "and scaled to the specimen's size and to its distance from the references.",
+            f"Each estimate's {100 * self.level:g}% radius was calibrated on these out-of-fold "
+            "errors, and scaled to the specimen's size and to its distance from the references.",
             *(f"On {who}: {' '.join(reasons)}" for who, reasons in result.cautions.items()),
             f"Plausible completions were drawn with seed {result.seed}.",
         ]
@@ -200,7 +200,7 @@ class Supplement:
         for name, text in texts.items():
             (folder / name).write_text(text, encoding="utf-8")
         stems = file_stems(result.bones.ids)
-        for row in np.flatnonzero(result.estimated.any(axis=1)) if self.template else ():
+        for row in np.flatnonzero(result.estimated.any(axis=1)).tolist() if self.template else ():
             write_mesh(self.mesh(row), folder / "meshes" / f"{stems[row]}.ply")
 
     def zipped(self) -> bytes:

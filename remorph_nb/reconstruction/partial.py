@@ -42,7 +42,7 @@ class PartialReferences(Method):
         if reference is not self._source:  # fossils of one call share these estimates
             self._source, self._filled = reference, {}
         gaps = np.isnan(reference[..., 0])
-        complete = ~gaps.any(axis=1)
+        complete = np.asarray(~gaps.any(axis=1))
         filled = reference.copy()
         for row in map(int, np.flatnonzero(wanted)):
             if row not in self._filled:

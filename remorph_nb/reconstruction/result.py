@@ -10,7 +10,6 @@ import pandas as pd
 from remorph_nb.errors import RemorphError, listed
 from remorph_nb.landmarks import Floats, Landmarks, Mask
 from remorph_nb.reconstruction.imputer import Damage, LandmarkImputer
-from remorph_nb.reconstruction.methods import make_method
 from remorph_nb.reconstruction.preparation import (
     group_codes,
     mixed_sides_message,
@@ -18,7 +17,6 @@ from remorph_nb.reconstruction.preparation import (
 )
 from remorph_nb.reconstruction.reverse_engineering import Components
 from remorph_nb.reconstruction.uncertainty import Rehearsal
-from remorph_nb.reconstruction.validation import score
 from remorph_nb.runner import cell_seed, one_thread
 
 SIZE_TOLERANCE = 1.1
@@ -110,7 +108,7 @@ class Reconstruction:
     def sample(self, n: int = 200, seed: int | None = None) -> Floats:
         """Plausible completions, (n, specimens, landmarks, dims). Measured points never move."""
         samples = np.repeat(self.coords[None], max(n, 0), axis=0)
-        for row in np.flatnonzero(self.estimated.any(axis=1)):
+        for row in np.flatnonzero(self.estimated.any(axis=1)).tolist():
             damage, moves = self.damage_of(row), self.displacements(row, n, seed)
             samples[:, row, damage.columns[damage.missing]] += damage.restore(moves)[:, 0]
         return samples

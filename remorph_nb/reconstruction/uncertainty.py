@@ -121,9 +121,8 @@ class Rehearsal:
         distances = np.linalg.norm(self._residuals, axis=2) + 1e-15
         count, _, dims = self._residuals.shape
         total = distances.sum(axis=0)
-        scores = distances / (
-            (total - distances) / (count - 1)
-        )  # no specimen sets its own yardstick
+        # No specimen sets its own yardstick.
+        scores = distances / ((total - distances) / (count - 1))
         # The conformal correction (n + 1) / n, where n counts independent scores: between one per
         # specimen and one per landmark, as the landmarks of a specimen miss together or apart.
         inside = (scores <= np.quantile(scores, 0.8)).mean(axis=1)
@@ -137,8 +136,8 @@ class Rehearsal:
     def displacements(self, fossils: Floats, count: int, seed: int) -> Floats:
         """Plausible errors (count, fossils, missing, dims), each in its fossil's frame.
 
-        A draw is mostly one whole error field of the rehearsal, with either sign, and partly a normal
-        mixture of all. That keeps the covariance between landmarks, and the heavy tail.
+        A draw is mostly one whole error field of the rehearsal, with either sign, and partly a
+        normal mixture of all. That keeps the covariance between landmarks, and the heavy tail.
         """
         fields = self._residuals[np.argsort(norm(self._residuals))]
         generator = np.random.default_rng(seed)

@@ -175,35 +175,6 @@ def cross_validate(
     return pd.concat(tables, ignore_index=True)
 
 
-def out_of_fold(
-    reference: Landmarks,
-    missing: Any,
-    method: str = "gp",
-    groups: Any = None,
-    n_jobs: int = -1,
-    *,
-    n_components: Components = "auto",
-    held_out: Any = None,
-    resume: str | Path | None = None,
-) -> LandmarkSet:
-    """The tested specimens of `cross_validate`, each as completed from the others."""
-    bones, _ = one_sided(reference)
-    (mask,), labels = _checked(bones, {"missing": missing}).values(), group_labels(bones, groups)
-    rows, (estimates,) = predict_held_out(
-        bones.coords,
-        [(make_method(method, n_components), mask)],
-        make_folds(bones, labels, held_out),
-        group_codes(labels),
-        n_jobs=n_jobs,
-        progress="Rehearsing",
-        resume=resume,
-    )
-    completed = bones[rows]
-    completed.coords[:, mask] = estimates
-    completed.estimated[:, mask] = True
-    return completed
-
-
 def summarize_errors(scores: pd.DataFrame) -> pd.DataFrame:
     """Median and 95% interquantile range of both errors, by scenario and method."""
     grouped = scores.groupby(["scenario", "method"], sort=False)

@@ -9,8 +9,8 @@ from shapes import broken, posed, sample
 
 import remorph_nb as rm
 from remorph_nb import runner
-from remorph_nb.reconstruction.methods import METHODS
-from remorph_nb.reconstruction.validation import out_of_fold
+from remorph_nb.reconstruction.methods import METHODS, make_method
+from remorph_nb.reconstruction.validation import make_folds, predict_held_out
 from remorph_nb.sides import mirror
 
 pytestmark = pytest.mark.parametrize("method", METHODS)
@@ -60,14 +60,13 @@ def test_hidden_landmarks_move_no_estimate(method, seed, dims):
     coords = sample(seed, dims=dims)
     altered = coords.copy()
     altered[0, LOST] += np.random.default_rng(seed).normal(0, 3, (3, dims))
-    first, second = (
-        out_of_fold(x, np.array(LOST) + 1, method, held_out=[0, 1]).coords
-        for x in (coords, altered)
-    )
+    jobs = [(make_method(method), np.isin(np.arange(coords.shape[1]), LOST))]
+    folds = make_folds(rm.LandmarkSet(coords), None, held_out=[0, 1])
+    first, second = (predict_held_out(x, jobs, folds, None)[1][0] for x in (coords, altered))
     np.testing.assert_array_equal(first[0], second[0])
     assert not np.array_equal(first[1], second[1]), "specimen 1 should teach specimen 2"
     alone = rm.LandmarkImputer(method).fit(coords[1:]).transform(broken(coords[:1], LOST))
-    close(first[:1], alone, method)
+    close(first[:1], alone[:, LOST], method)
 
 
 def test_the_number_of_workers_does_not_matter(method, monkeypatch):

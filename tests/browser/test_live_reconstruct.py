@@ -1,0 +1,68 @@
+import re
+import urllib.error
+import urllib.request
+import zipfile
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+import remorph_nb as rm
+
+
+def test_the_server_is_private_and_opens_on_the_start_page(server, page):
+    assert server["hostname"] == "localhost"
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with pytest.raises(urllib.error.HTTPError, match="403"):
+        direct.open(server["url"] + "api/contents")
+    page.goto(f"{server['url']}?token={server['token']}")
+    page.get_by_role("link", name="2 Reconstruct").click()
+    expect(page.get_by_role("heading", name="Complete a broken bone")).to_be_visible()
+
+
+def test_breaking_uploading_and_downloading(live, tmp_path):
+    notebook = live("2_reconstruct.ipynb")
+    notebook.shows("17 estimated of 200 landmarks, by gp")
+    notebook.choose("Remove a region", "proximal")
+    notebook.choose("Method", "tps")
+    notebook.shows("We estimated 19 missing landmarks on 1 specimen by a thin-plate spline")
+
+    plot = notebook.body.locator(".js-plotly-plot", has_text="estimated of").first
+    plot.evaluate("plot => plot.scrollIntoView({block: 'center'})")
+    box = plot.bounding_box()
+    for offset in range(0, 120, 4):  # find a landmark in the shaft by its hover label
+        notebook.page.mouse.move(box["x"] + box["width"] / 2 + offset / 2, box["y"] + 200 + offset)
+        notebook.page.wait_for_timeout(200)
+        if plot.locator(".hovertext").count():
+            break
+    notebook.page.mouse.down()
+    notebook.page.wait_for_timeout(300)
+    notebook.page.mouse.up()
+    notebook.shows(re.compile(r"2\d estimated of 200"))
+
+    notebook.type("Cut off a share", "0.5")
+    expect(notebook.control("Remove landmarks").locator("input")).to_have_value("")
+    notebook.type("Remove landmarks", "999")
+    notebook.shows("There is no landmark 999")
+
+    truth = rm.load_dataset("simulated_femur_fossil")
+    fossil = tmp_path / "find.tps"
+    rm.write_landmarks(truth.without("1-5"), fossil)
+    notebook.upload("Fossils", fossil)
+    notebook.shows("We estimated 5 missing landmarks")
+    notebook.settle()
+    with zipfile.ZipFile(notebook.download("Download the supplement")) as archive:
+        archive.extractall(tmp_path / "supplement")
+    completed = rm.read_landmarks(tmp_path / "supplement/completed/completed.tps")
+    np.testing.assert_allclose(completed.coords, truth.coords, atol=15)
+
+
+def test_an_upload_of_100_megabytes_arrives(live, tmp_path):
+    bones = rm.load_dataset("simulated_femur")[:7]
+    path = tmp_path / "large.tps"
+    rm.write_landmarks(bones, path)
+    with path.open("a") as file:
+        file.writelines(" " * 9999 + "\n" for _ in range(10_500))
+    notebook = live("2_reconstruct.ipynb")
+    notebook.upload("Reference", path)
+    notebook.shows("7 specimens, 200 landmarks")

@@ -1,0 +1,67 @@
+"""Working a notebook in JupyterLab as a person would."""
+
+from urllib.parse import urlparse
+
+from playwright.sync_api import expect
+
+
+def watch(page):
+    """Block every request that leaves this computer; collect those and errors in page.problems."""
+    page.problems = []
+
+    def block(route):
+        page.problems.append(f"request to {route.request.url}")
+        route.abort()
+
+    page.route(lambda url: urlparse(url).hostname not in (None, "localhost", "127.0.0.1"), block)
+    page.on("pageerror", lambda error: page.problems.append(str(error)))
+    page.on("console", lambda line: line.type == "error" and page.problems.append(line.text))
+
+
+class LiveNotebook:
+    def __init__(self, page, server, name):
+        self.page = page
+        page.goto(f"{server['url']}lab/tree/{name}?reset&token={server['token']}")
+        page.wait_for_function(
+            "window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus == 'idle'"
+        )
+        page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
+        self.body = page.locator(".jp-Notebook:visible")
+        self.settle()
+
+    def settle(self):
+        """Wait until no panel is at work, and check that nothing raised."""
+        self.page.wait_for_timeout(300)
+        expect(self.body.locator(".jp-InputPrompt", has_text="*")).to_have_count(0)
+        busy = self.body.locator("i", has_text="…")
+        expect(busy).to_have_count(0)
+        errors = self.body.locator("[data-mime-type='application/vnd.jupyter.stderr']")
+        assert errors.all_inner_texts() == []
+
+    def control(self, label, nth=0):
+        exact = self.page.get_by_text(label, exact=True)
+        return self.body.locator(".widget-inline-hbox", has=exact).nth(nth)
+
+    def choose(self, label, option, nth=0):
+        self.control(label, nth).locator("select").select_option(label=option)
+
+    def type(self, label, text, nth=0):
+        """Type into a text box, or into the number beside a slider."""
+        field = self.control(label, nth).locator("input, .widget-readout").first
+        field.fill(text)
+        field.press("Enter")
+
+    def upload(self, label, files, nth=0):
+        with self.page.expect_file_chooser() as chooser:
+            self.control(label, nth).locator("xpath=..").locator("button").click()
+        chooser.value.set_files(files)
+
+    def download(self, text, nth=0):
+        with self.page.expect_download() as download:
+            self.body.locator("a, button", has_text=text).nth(nth).click()
+        return download.value.path()
+
+    def shows(self, text):
+        """Wait for text in an output, not in a cell's code."""
+        outputs = self.body.locator(".jp-OutputArea-output")
+        expect(outputs.get_by_text(text).first).to_be_visible()

@@ -11,10 +11,11 @@ from sklearn.tree import DecisionTreeClassifier
 
 from remorph_nb.errors import RemorphError, listed
 from remorph_nb.fragments.protocols import MOST_CELLS, accuracy_on, summarised
-from remorph_nb.fragments.sheets import GROUPINGS, require_filled, rows_error
+from remorph_nb.fragments.sheets import GROUPINGS, one_spelling, require_filled, rows_error
 from remorph_nb.fragments.splits import held_out, repeat_seeds
 from remorph_nb.io.numbers import MISSING_WORDS, is_number
-from remorph_nb.io.tables import find_column, numbers, read_table, require_column
+from remorph_nb.io.summaries import without_summary
+from remorph_nb.io.tables import find_column, numbers, read_table, require_column, text_table
 from remorph_nb.landmarks import Floats, Indices
 from remorph_nb.runner import Piece, run_tasks
 
@@ -49,10 +50,9 @@ def labelled_table(
 ) -> LabelledTable:
     """Take a file or a data frame apart. Unnamed, `label` and `group` are found by heading."""
     if isinstance(source, pd.DataFrame):
-        table = source.astype(object).where(source.notna(), "").map(str).rename(columns=str)
-        table.index = pd.RangeIndex(2, len(table) + 2)  # as the lines of its CSV file
+        table = text_table(source, "The table")
     else:
-        table = read_table(source, decimal=decimal)
+        table = without_summary(read_table(source, decimal=decimal))
     if not 8 <= len(table) <= MOST_ROWS:
         raise RemorphError(f"The audit takes 8 to {MOST_ROWS} rows, not {len(table)}.")
     table = table.loc[:, table.columns != ""]  # R's row names
@@ -155,7 +155,7 @@ def _typed(table: pd.DataFrame, name: str, allow_numbers: bool) -> pd.Series:
     cells = table[name].mask(table[name].str.lower().isin(MISSING_WORDS))
     if allow_numbers and all(map(is_number, cells.dropna().unique())):
         return pd.Series(numbers(table, name), table.index)
-    return cells.astype(object)
+    return one_spelling(cells).astype(object)
 
 
 def _numeric(column: pd.Series) -> bool:

@@ -30,6 +30,7 @@ from remorph_nb.fragments.sheets import (
     read_sheet,
 )
 from remorph_nb.io.formats.meshlab import read_picked_points
+from remorph_nb.io.names import is_hidden
 from remorph_nb.io.specimen import Specimen
 from remorph_nb.landmarks import Floats
 from remorph_nb.meshes import FORMATS, read_mesh
@@ -99,13 +100,8 @@ def read_assemblage(
 
 
 def _visible_files(folder: Path) -> list[Path]:
-    hidden = (".", "~$")  # the second marks Excel's lock files
-    return sorted(
-        file
-        for file in folder.rglob("*")
-        if file.is_file()
-        and not any(part.startswith(hidden) for part in file.relative_to(folder).parts)
-    )
+    files = (file for file in folder.rglob("*") if file.is_file())
+    return sorted(file for file in files if not is_hidden(file.relative_to(folder)))
 
 
 def _specimen_of(name: str, specimens: Collection[str]) -> str | None:

@@ -11,12 +11,15 @@ from remorph_nb.errors import RemorphError, listed
 from remorph_nb.fragments.assemblage import (
     ANGLE_MEASURES,
     BREAK_COLUMNS,
+    BREAK_MEASURES,
     FRAGMENT_COLUMNS,
     MESH_MEASURES,
     YES_NO_COLUMNS,
 )
+from remorph_nb.io.names import usual_spellings
 from remorph_nb.io.numbers import MISSING_WORDS
-from remorph_nb.io.tables import find_column, numbers, read_table, require_column
+from remorph_nb.io.summaries import without_summary
+from remorph_nb.io.tables import find_column, heading_key, numbers, read_table, require_column
 
 KEYS = ["Specimen", "BreakNo"]
 END_NAMES = ["ep1", "ep2"]
@@ -33,6 +36,7 @@ _HEADINGS = {
     "agent": ("Agent", "Effector", "ActorTaxon"),
     "species": ("Common", "Species"),
 }
+_WITH_UNIT = re.compile(r"(?i)(.+?)(\s*[(\[].*[)\]]|[ _](?:[mc]m\^?[23²³]?|deg(?:rees)?|rad))")
 _AGENTS = {
     **dict.fromkeys(("hsanv", "homo sapiens", "human", "percussion", "hammerstone"), "hominin"),
     "teeth": "carnivore",
@@ -64,17 +68,17 @@ class Sheet:
 
 def read_sheet(path: Path, group: str | None = None, decimal: str | None = None) -> Sheet:
     """Read a table with a row per fragment, per break or per angle, as its headings show."""
-    table = read_table(path, decimal=decimal)
+    table = _without_units(without_summary(read_table(path, decimal=decimal)))
     if table.empty:
         raise RemorphError(f"{path.name} has headings but no rows.")
     rows = pd.DataFrame({"Specimen": _text(table, require_column(table, *_HEADINGS["Specimen"]))})
-    rows["Specimen"] = rows["Specimen"].map(mesh_stem, na_action="ignore")
+    rows["Specimen"] = rows["Specimen"].map(_mesh_stem, na_action="ignore")
     require_filled(table, rows)
     groupings = (group,) if group else GROUPINGS
     grouping = next((name for name in groupings if find_column(table, name)), None)
     about_fragments = _columns(table, [*FRAGMENT_COLUMNS, "agent", "species"])
     if grouping:
-        about_fragments["bone"] = _text(table, require_column(table, grouping))
+        about_fragments["bone"] = one_spelling(_text(table, require_column(table, grouping)))
     fragments = _per_fragment(table, rows["Specimen"], about_fragments.dropna(axis=1, how="all"))
     grouping = grouping if "bone" in fragments else None
     if not find_column(table, *_HEADINGS["BreakNo"]):
@@ -95,7 +99,23 @@ def read_sheet(path: Path, group: str | None = None, decimal: str | None = None)
     return Sheet(path.name, fragments, rows.set_index(KEYS), grouping=grouping)
 
 
-def mesh_stem(name: str) -> str:
+def _without_units(table: pd.DataFrame) -> pd.DataFrame:
+    """Head ``Volume (mm3)`` as ``Volume``, and refuse a measure in any other unit."""
+    measures = [*BREAK_MEASURES, *MESH_MEASURES, *END_COORDINATES, "Angle", *"xyz"]
+    keys = {heading_key(head) for name in measures for head in _HEADINGS.get(name, (name,))}
+    bare = {}
+    for heading in table.columns:
+        if (found := _WITH_UNIT.fullmatch(heading)) and heading_key(found[1]) in keys:
+            if not re.fullmatch(r"(mm[23]?|deg(rees?)?)?", heading_key(found[2])):
+                raise RemorphError(
+                    f"{table.attrs['file']}, column {heading!r}: measures must be in millimetres "
+                    "and degrees. Convert the values, or rename the column to leave it out."
+                )
+            bare[heading] = found[1]
+    return table.rename(columns=bare)
+
+
+def _mesh_stem(name: str) -> str:
     """A mesh's name without the suffix of its file."""
     return re.sub(r"(?i)\.(ply|stl|obj)$", "", name)
 
@@ -104,7 +124,7 @@ def rows_error(table: pd.DataFrame, rows: pd.Series, message: str) -> RemorphErr
     """An error that names the file and the lines where the mask `rows` is true."""
     lines = rows.index[rows]
     where = f"line{'s' * (len(lines) > 1)} {listed(lines)}"
-    return RemorphError(f"{table.attrs.get('file', 'The table')}, {where}: {message}")
+    return RemorphError(f"{table.attrs['file']}, {where}: {message}")
 
 
 def require_filled(table: pd.DataFrame, values: pd.DataFrame) -> None:
@@ -113,6 +133,12 @@ def require_filled(table: pd.DataFrame, values: pd.DataFrame) -> None:
         raise rows_error(
             table, values[name].isna(), f"{name} is empty. Fill it in, or remove the row."
         )
+
+
+def one_spelling(words: pd.Series) -> pd.Series:
+    """Spell alike the names of a class or group that differ only in case."""
+    changes = usual_spellings(words)
+    return words.map(lambda word: changes.get(word, word))
 
 
 def _text(table: pd.DataFrame, heading: str) -> pd.Series:
@@ -128,8 +154,10 @@ def _columns(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
 
 
 def _values(table: pd.DataFrame, name: str, heading: str) -> pd.Series:
-    if name in ("species", *END_NAMES):
+    if name in END_NAMES:
         return _text(table, heading)
+    if name == "species":
+        return one_spelling(_text(table, heading))
     if name == "agent":
         return _text(table, heading).str.lower().replace(_AGENTS)
     if name in _WORDS:

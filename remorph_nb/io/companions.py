@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,9 +12,10 @@ import pandas as pd
 
 from remorph_nb.errors import RemorphError, listed
 from remorph_nb.io.headings import LANDMARK_HEADINGS, SPECIMEN_HEADINGS
-from remorph_nb.io.matching import label_keys
+from remorph_nb.io.matching import label_key, label_keys
+from remorph_nb.io.names import usual_spellings
 from remorph_nb.io.spreadsheet import restored
-from remorph_nb.io.tables import heading_key, read_table, require_column
+from remorph_nb.io.tables import heading_key, read_table, require_column, text_table
 from remorph_nb.landmarks import LandmarkSet, Mask
 
 TableLike: TypeAlias = str | Path | pd.DataFrame
@@ -37,20 +37,12 @@ def with_companions(
 
 
 def with_one_spelling(bones: LandmarkSet) -> LandmarkSet:
-    """Spell metadata that differ only in case alike, so that Homo and HOMO are one group.
-
-    Short codes and those with digits are left alone: M1 and m1 are different teeth.
-    """
-    if not len(bones.metadata.columns):
-        return bones
+    """Spell metadata that differ only in case alike, so that Homo and HOMO are one group."""
     metadata, changed = bones.metadata.copy(), {}
     for heading, column in bones.metadata.items():
-        usual: dict[str, str] = {}
-        counts = Counter(column)
-        for word in sorted(counts, key=lambda word: (-counts[word], word.isupper())):
-            if re.fullmatch(r"\D{3,}", word) and usual.setdefault(word.casefold(), word) != word:
-                changed[word] = usual[word.casefold()]
-                metadata.loc[column == word, heading] = changed[word]
+        if changes := usual_spellings(column):
+            metadata[heading] = column.replace(changes)
+            changed |= changes
     if not changed:
         return bones
     note = f"In the metadata, {listed(f'{old} became {new}' for old, new in changed.items())}."
@@ -61,9 +53,7 @@ def _table(given: TableLike, what: str) -> pd.DataFrame:
     if not isinstance(given, pd.DataFrame):
         return read_table(given)
     frame = given if isinstance(given.index, pd.RangeIndex) else given.reset_index()
-    table = frame.astype(object).where(frame.notna(), "").map(str).rename(columns=str)
-    table.attrs = {"file": f"The {what} table"}
-    return table.set_axis(range(2, len(table) + 2))
+    return text_table(frame, f"The {what} table")
 
 
 def _loose(name: str) -> str:
@@ -136,7 +126,7 @@ def _landmark_finder(bones: LandmarkSet) -> Callable[[str], Mask | None]:
     def find(cell: str) -> Mask | None:
         cell = restored(cell)
         as_list = re.sub(r"[;\s]+", ",", re.sub(r"\s*[-–:]\s*", "-", cell))
-        for text in (cell, spelled.get(label_keys([cell])[0], ""), as_list):
+        for text in (cell, spelled.get(label_key(cell), ""), as_list):
             try:
                 if (mask := bones.mask(text)).any():
                     return mask
@@ -153,13 +143,13 @@ def _with_regions(bones: LandmarkSet, given: TableLike) -> LandmarkSet:
     landmark = require_column(table, *LANDMARK_HEADINGS, "name", "number")
     region = require_column(table, "region", "regions", "module", "part")
     regions: dict[str, Mask] = {}
-    spelled = {name.casefold(): name for name, _ in Counter(table[region]).most_common()[::-1]}
+    spelled = usual_spellings(table[region])
     unmatched = []
     for line, cell, name in zip(table.index, table[landmark], table[region], strict=True):
         if (mask := find(cell)) is None:
             unmatched.append(f"{cell!r} (line {line})")
         elif name:
-            name = spelled[name.casefold()]
+            name = spelled.get(name, name)
             regions[name] = regions.get(name, False) | mask
     file = table.attrs["file"]
     if not regions:

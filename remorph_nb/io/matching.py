@@ -16,12 +16,14 @@ _NUMBERED = re.compile(r"(?s)(.*?)([0-9]{1,9})")
 _IDAV = re.compile(r"[SCP](\d{3}|\.\d+)([.-]\d+)*")
 
 
+def label_key(label: str) -> str:
+    """A label without differences of case and spacing."""
+    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFC", label).casefold()).strip()
+
+
 def label_keys(labels: Sequence[str]) -> list[str]:
-    """Labels without differences of case and spacing, unless only those tell two apart."""
-    keys = [
-        re.sub(r"[\s_]+", " ", unicodedata.normalize("NFC", label).casefold()).strip()
-        for label in labels
-    ]
+    """Each `label_key`, unless only case or spacing tells two labels apart."""
+    keys = [label_key(label) for label in labels]
     return numbered_repeats(keys if len(set(keys)) == len(set(labels)) else labels)
 
 

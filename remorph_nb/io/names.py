@@ -1,10 +1,12 @@
-"""Names that must differ: of specimens, of landmarks, and of files."""
+"""Names of specimens, landmarks, groups and files: which must differ, and which are the same."""
 
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from pathlib import PurePath
 
+_SHORT_CODE = re.compile(r"\b[A-Za-z]{1,2}\d+\b")
 _RESERVED_ON_WINDOWS = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
 
 
@@ -28,6 +30,11 @@ def is_stem_for(stem: str, name: str) -> bool:
     return stem.partition("~")[0] == _safe(name)
 
 
+def is_hidden(path: PurePath) -> bool:
+    """Whether a relative path is hidden, one of macOS's extras in a zip, or Excel's lock file."""
+    return any(part.startswith((".", "__MACOSX", "~$")) and part != ".." for part in path.parts)
+
+
 def distinct_names(names: list[str]) -> list[str]:
     """The names, with " (2)", " (3)"... after those that came before."""
     taken, seen = set(names), Counter[str]()
@@ -38,6 +45,21 @@ def distinct_names(names: list[str]) -> list[str]:
             seen[name] += 1
         distinct.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
     return distinct
+
+
+def usual_spellings(words: Iterable[object]) -> dict[str, str]:
+    """The usual spelling for each word that differs from it only in case, as HOMO from Homo.
+
+    Short codes are left alone, also within a name: M1 and m1 are different teeth.
+    """
+    counts = Counter(word for word in words if isinstance(word, str) and len(word) > 2)
+    usual: dict[tuple[str, ...], str] = {}
+    changes = {}
+    for word in sorted(counts, key=lambda word: (-counts[word], word.isupper(), word)):
+        key = (word.casefold(), *_SHORT_CODE.findall(word))
+        if usual.setdefault(key, word) != word:
+            changes[word] = usual[key]
+    return changes
 
 
 def numbered_repeats(labels: Sequence[str]) -> list[str]:

@@ -24,7 +24,7 @@ from remorph_nb.io.formats import (
 )
 from remorph_nb.io.formats.layout import natural_key
 from remorph_nb.io.gaps import find_gaps
-from remorph_nb.io.names import distinct_names
+from remorph_nb.io.names import distinct_names, is_hidden
 from remorph_nb.io.options import ReadOptions
 from remorph_nb.io.source import NotLandmarks, Source
 from remorph_nb.io.specimen import Contents
@@ -158,7 +158,7 @@ def _read_many(
     n_values = n_specimens = 0
     for name in sorted(names, key=natural_key):
         path = PurePosixPath(name)
-        if any(part.startswith((".", "__MACOSX", "~$")) and part != ".." for part in path.parts):
+        if is_hidden(path):
             continue
         if path.suffix.lower() not in _OWN_SUFFIXES | _SHARED_SUFFIXES:
             other_kinds[path.suffix.lower() or "no suffix"] += 1

@@ -15,8 +15,6 @@ from bs4 import UnicodeDammit
 from remorph_nb.errors import RemorphError
 from remorph_nb.io import limits
 
-_ENCODINGS = ["utf-8", "windows-1252"]  # tried in this order, after any byte-order mark
-
 
 def uniform(text: str) -> str:
     """Text without differences that nobody can see: of blanks, and of how accents are stored."""
@@ -35,6 +33,10 @@ class Source:
 
     name: str
     data: bytes
+
+    def __post_init__(self) -> None:
+        if not self.data:
+            raise NotLandmarks(f"{self.name} is empty.")
 
     @classmethod
     def open(cls, path: str | Path, name: str | None = None) -> "Source":
@@ -62,14 +64,14 @@ class Source:
     @cached_property
     def text(self) -> str:
         """The content, with every line ended by a line feed."""
-        text = UnicodeDammit(self.data, user_encodings=_ENCODINGS).unicode_markup
-        if text is None or "\0" in text:
+        text = UnicodeDammit(self.data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+        if "\0" in text:
             raise NotLandmarks(
                 f"{self.name} is not a text file. Export it as text (UTF-8), CSV or xlsx."
             )
         # Slicer leaves lone carriage returns inside rows, where they end no line.
         text = text.replace("\r", "" if "\n" in text.rstrip() else "\n")
-        text = uniform(text)
+        text = uniform(text).removesuffix("\x1a")  # DOS programs end files with this
         return text if text.endswith("\n") else text + "\n"
 
     def lines(self) -> Iterator[str]:

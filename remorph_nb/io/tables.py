@@ -32,9 +32,7 @@ class _NoCell(str):
     """Fills a row that ends early. It is empty as text, but no proof of a missing number."""
 
 
-def read_table(
-    path: str | Path | Source, *, sheet: str | None = None, decimal: str | None = None
-) -> pd.DataFrame:
+def read_table(path: str | Path, *, decimal: str | None = None) -> pd.DataFrame:
     """Read a table as stripped text cells, indexed by the file's line numbers.
 
     The delimiter, a title above the headings and blank rows are recognised. Empty cells are "".
@@ -42,13 +40,17 @@ def read_table(
 
     Parameters
     ----------
-    sheet : str, optional
-        Needed when several sheets of a workbook hold tables.
     decimal : {".", ","}, optional
         Needed when the table's own numbers do not show which mark is the decimal one.
     """
-    source = path if isinstance(path, Source) else Source.open(path)
-    return pd.concat(list(table_blocks(source, sheet, decimal)))
+    return pd.concat(list(table_blocks(Source.open(path), None, decimal)))
+
+
+def text_table(frame: pd.DataFrame, name: str) -> pd.DataFrame:
+    """A data frame as `read_table` would give its CSV file, which messages will call `name`."""
+    table = frame.astype(object).where(frame.notna(), "").map(str).rename(columns=str)
+    table.attrs = {"file": name}
+    return table.set_axis(range(2, len(table) + 2))
 
 
 def table_blocks(
@@ -63,7 +65,8 @@ def table_blocks(
     sample = list(islice(rows, SAMPLE_ROWS))
     if not sample:
         raise NotLandmarks(f"{source.name} is empty.")
-    sample = sample[_title_length([cells for _, cells in sample]) :]
+    top = _title_length([cells for _, cells in sample])
+    title, sample = [line for line, _ in sample[:top]], sample[top:]
     first_line, first = sample[0]
     if headings_optional and not _are_headings(first):
         headings = ("",) * max(_extent(cells) for _, cells in sample)
@@ -83,7 +86,12 @@ def table_blocks(
         marks = marks or mark_meanings(set(grid.flat[:20_000]), delimiter)
         lines = pd.Index([line for line, _ in block], name="line", dtype=int)
         table = pd.DataFrame(grid, lines, pd.Index(list(headings), dtype=object), dtype=object)
-        table.attrs = {"file": source.name, "marks": marks, "first line": first_line}
+        table.attrs = {
+            "file": source.name,
+            "marks": marks,
+            "first line": first_line,
+            "title": title,
+        }
         yield table
 
 
@@ -133,13 +141,24 @@ def _title_length(rows: list[Cells]) -> int:
         filled = sum(map(bool, cells))
         # Headings may be sparse (one for x, y and z), or lack one above R's row names.
         wide_enough = _extent(cells) >= (width if filled < 3 else width - 2)
+        if _extent(cells) < width and _full_headings(rows[position + 1 :], width):
+            wide_enough = False  # a title that holds the delimiter
         if (wide_enough and filled >= min(2, width)) or sum(map(is_number, cells)) > 1:
             return position
     return 0
 
 
+def _full_headings(rows: list[Cells], width: int) -> bool:
+    """Whether the first row has a different word for each column, and numbers stand below it."""
+    if len(rows) < 2 or any(map(is_number, rows[0])):
+        return False
+    words = {cell for cell in rows[0] if cell.lower() not in MISSING_WORDS}
+    return len(words) >= width and any(map(is_number, rows[1]))
+
+
 def _are_headings(cells: Cells) -> bool:
-    rest = [cell for cell in cells[1:] if cell.lower() not in MISSING_WORDS]
+    # Marks such as ? and - are no headings, but somebody's way of writing a gap.
+    rest = [cell for cell in cells[1:] if cell.lower() not in MISSING_WORDS and heading_key(cell)]
     numeric = [cell for cell, _ in groupby(rest) if is_number(cell)]
     counting = len(numeric) > 2 and numeric == [str(n + 1) for n in range(len(numeric))]
     return (counting and len(cells) > 5) or 2 * sum(map(is_number, rest)) < len(rest)
@@ -178,7 +197,8 @@ def find_column(table: pd.DataFrame, *names: str) -> str | None:
         matches = [head for head in table.columns if heading_key(head) == heading_key(name)]
         if len(matches) > 1 and matches.count(name) != 1:
             raise RemorphError(
-                f"{_file(table)} has {len(matches)} columns headed {name!r}. Rename all but one."
+                f"{table.attrs['file']} has {len(matches)} columns headed {name!r}. "
+                "Rename all but one."
             )
         if matches:
             return str(name if name in matches else matches[0])
@@ -190,7 +210,7 @@ def require_column(table: pd.DataFrame, *names: str) -> str:
     heading = find_column(table, *names)
     if heading is None:
         raise RemorphError(
-            f"{_file(table)} needs a column headed {' or '.join(map(repr, names[:2]))}. "
+            f"{table.attrs['file']} needs a column headed {names[0]!r}. "
             f"Its headings are: {listed(table.columns, 12)}."
         )
     return heading
@@ -238,14 +258,11 @@ def _plain_numbers(cells: list[str], marks: dict[str, str]) -> Floats | None:
 def cell_error(table: pd.DataFrame, row: int, column: int, message: str) -> RemorphError:
     """An error that names the file, line and column of the cell at these positions."""
     heading = repr(table.columns[column]) if table.columns[column] else column + 1
-    return RemorphError(f"{_file(table)}, line {table.index[row]}, column {heading}: {message}")
+    where = f"{table.attrs['file']}, line {table.index[row]}, column {heading}"
+    return RemorphError(f"{where}: {message}")
 
 
 def holds_numbers(cells: Iterable[str]) -> bool:
     """Whether most of the cells that are not missing are numbers."""
     filled = [cell for cell in cells if cell.lower() not in MISSING_WORDS]
     return 2 * sum(map(is_number, filled)) >= len(filled)
-
-
-def _file(table: pd.DataFrame) -> str:
-    return str(table.attrs.get("file", "The table"))

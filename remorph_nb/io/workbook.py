@@ -66,7 +66,7 @@ def _chosen(source: Source, sheets: dict[str, Any], name: str | None) -> Any:
     if len(tables) > 1:
         raise RemorphError(
             f"{source.name} has tables on several sheets: {listed(tables)}. "
-            f"Choose one with sheet={tables[0]!r}."
+            f"Save one as a file of its own or, for landmarks, choose it with sheet={tables[0]!r}."
         )
     return sheets[(tables or list(sheets))[0]]
 

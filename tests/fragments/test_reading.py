@@ -124,6 +124,42 @@ def test_faults_in_a_table_name_their_lines(simulated, tmp_path, column, value, 
         fr.read_assemblage(tmp_path / "breaks.csv")
 
 
+BREAKS = "Specimen,BreakNo,Species,Bone,Mean,Volume\n" + "".join(
+    f"{name},{number},elk,femur {bone},{mean},{volume}\n"
+    for name, bone, volume in (("007", 1, 10.5), ("7", 1, 20), ("b", 2, 30), ("c", 2, 40))
+    for number, mean in ((1, 10), (2, 20.5))
+)
+SAVED_AS = {
+    "semicolons": "Elk, first season\n" + BREAKS.replace(",", ";").replace(".", ","),
+    "letter case": BREAKS.replace("elk,femur", "ELK,Femur", 1),
+    "total": BREAKS + "Total,,,,122,201\n",
+    "short total": BREAKS + "Total,,,,122\n",
+}
+
+
+@pytest.mark.parametrize("kind", SAVED_AS)
+def test_saved_tables_equal_the_clean_one(tmp_path, kind):
+    clean, saved = tmp_path / "clean.csv", tmp_path / "saved.csv"
+    clean.write_text(BREAKS)
+    saved.write_text(SAVED_AS[kind])
+    ours, theirs = fr.read_assemblage(clean), fr.read_assemblage(saved)
+    assert theirs.fragments.equals(ours.fragments) and theirs.breaks.equals(ours.breaks)
+    assert theirs.fragments["bone"].nunique() == 2
+    table = fr.labelled_table(saved, label="Bone", group="Specimen")
+    assert table.labels.tolist() == ["femur 1"] * 4 + ["femur 2"] * 4
+    assert table.columns["Species"].tolist() == ["elk"] * 8
+
+
+def test_headings_may_name_their_unit(tmp_path):
+    path = tmp_path / "breaks.csv"
+    path.write_text(BREAKS.replace("Mean,Volume", "Mean [deg],Volume (mm³)"), encoding="utf-8")
+    assemblage = fr.read_assemblage(path)
+    assert (assemblage.fragments["Volume"].sum(), assemblage.breaks["Mean"].sum()) == (100.5, 122)
+    path.write_text(BREAKS.replace("Volume", "Volume_cm3"))
+    with pytest.raises(RemorphError, match="'Volume_cm3': measures must be in millimetres"):
+        fr.read_assemblage(path)
+
+
 def test_the_authors_end_point_file(real_files, amaaze, tmp_path):
     shutil.copy(next(real_files.glob("*.pp")), tmp_path)
     curves = pd.read_csv(real_files / "break_curves.csv").query("Specimen == 'MN10AA0101'")

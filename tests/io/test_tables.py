@@ -27,6 +27,11 @@ SAVED_AS = {
     "headings": CLEAN.replace("specimen,landmark,x,y", "Specimen ID, LANDMARK ,X (mm),Y (mm)"),
     "unusual headings": CLEAN.replace("specimen,landmark", "bone,punkt"),
     "title": "Femora, 2024\nExported by hand,,,\n\n" + CLEAN,
+    "title with commas": "Femora, left, spring\n" + CLEAN,
+    "labels in another case": CLEAN.replace("é,base", "é,Base"),
+    "units as suffixes": CLEAN.replace("x,y", "x_mm,y_mm"),
+    "DOS end mark": CLEAN + "\x1a",
+    "mean and spread": CLEAN + "Mean,,413.67,2.625\nSD,,710.9,4.35\n",
     "separator line": "sep=;\n" + EUROPEAN,
     "blank rows": CLEAN.replace("\n", "\n,,,\n\n"),
     "spare columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
@@ -48,6 +53,7 @@ def test_saved_tables_equal_the_clean_one(read, kind, block_cells, monkeypatch):
     monkeypatch.setattr(tables, "BLOCK_CELLS", block_cells * 12)
     bones = read(SAVED_AS[kind])
     assert (bones.ids, bones.names) == (["007", "Pan é"], ["apex", "base"])
+    assert not bones.cautions
     assert np.array_equal(bones.coords, EXPECTED, equal_nan=True)
 
 
@@ -76,6 +82,9 @@ def test_cells_are_text_under_their_line_numbers(save):
         (CLEAN.replace("apex", '"apex'), "line 2: a quotation mark"),
         ("id,x1,y1,x2,y2,x3\na,1,2,3,4,5\n", "landmark 3 needs exactly one column"),
         ("a,1.5,2,3,4,5,6\nb,1,2,3,4,5,7\n", "dims=2 or dims=3"),
+        ("x,y,z value\n1,2,3\n4,5,6\n", "'z value' may be a third coordinate"),
+        ("apex,?,?\nbase,1.5,2\nneck,3,4\n", r"line 1, column 2: '\?'"),
+        ("", "is empty"),
         ("id,length,width\na,1.5,2\nb,3,4\n", "no landmark format"),
         ("id,x1,y1,x2,y2,nose_x,nosey_y\na,1,2,3,4,5,6\n", "landmark nose, nosey needs"),
     ],
@@ -83,6 +92,34 @@ def test_cells_are_text_under_their_line_numbers(save):
 def test_what_is_unclear_is_refused_with_its_place(read, text, message):
     with pytest.raises(RemorphError, match=f"data.txt.*{message}"):
         read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "caution"),
+    [
+        (CLEAN.replace("é,base", "é,bsae"), "no specimen has all 3 labels; the fullest lacks bsae"),
+        (CLEAN + "PAN É,apex,1,2\n", "different specimens: Pan é, PAN É"),
+        ("x,y\n1.5,2\n,\n3,4\n5,6\n", "line 3: no point was found"),
+        ("apex,,\nbase,1.5,2\nneck,3,4\n", "line 1 was taken for a title"),
+    ],
+)
+def test_what_may_have_made_or_hidden_a_gap_is_pointed_out(read, text, caution):
+    (found,) = read(text).cautions
+    assert caution in found
+
+
+def test_labels_that_one_specimen_tells_apart_by_case_stay_apart(read):
+    bones = read("specimen,landmark,x,y\na,M1,1,2\na,m1,3,4\nb,m1,5,6\n")
+    assert (bones.names, bones.missing[1].tolist()) == (["M1", "m1"], [True, False])
+
+
+def test_metadata_may_stand_on_a_specimens_first_row_only(read):
+    text = "id,taxon,landmark,x,y\na,Homo,1,1,2\na,,2,3,4\nb,HOMO,1,5,6\nb,,2,7,8\n"
+    assert read(text).metadata["taxon"].tolist() == ["Homo", "Homo"]
+
+
+def test_a_specimen_is_not_left_out_for_its_name_alone(read):
+    assert read("id,x1,y1,x2,y2\na,1,2,3,4\nb,3,4,5,6\nMax,2,3,4,9\n").ids == ["a", "b", "Max"]
 
 
 def test_decimal_settles_what_reads_both_ways(read):

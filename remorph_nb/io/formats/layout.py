@@ -14,7 +14,8 @@ from remorph_nb.io.tables import heading_key, holds_numbers
 
 _AXIS_LAST = re.compile(r"(?is)(.+?)[ _.:-]?([xyz])")
 _AXIS_FIRST = re.compile(r"(?is)([xyz])(?:[ _.:-]|(?=\d))(.+)")
-_UNIT = re.compile(r"(?i)\s*[(\[]\s*([a-zµμ]+)\s*[)\]]$")
+_UNIT = re.compile(r"(?i)\s*[(\[]\s*([a-zµμ]+)\s*[)\]]$|(?<=[xyz\d])[ _]([mcuµμ]m)$")
+_LIKE_Z = re.compile(r"(?i)(?<![a-z])z(?![a-z])")
 _ENDINGS = ("_x", "_y", "_z")
 _ONE_POINT = {"xyz": None, "lps": "LPS", "ras": "RAS", "xy": None}
 
@@ -41,10 +42,14 @@ def natural_key(text: str) -> list[object]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
+def are_numbered_alike(labels: list[str]) -> bool:
+    """Whether labels differ only in the number that ends them."""
+    return len({re.sub(r"[0-9]+$", "#", label) for label in labels}) == 1
+
+
 def in_numeric_order(labels: list[str]) -> list[str]:
     """Sort labels that differ only in a number; leave any others in the file's order."""
-    stems = {re.sub(r"[0-9]+$", "#", label) for label in labels}
-    return sorted(labels, key=natural_key) if len(stems) == 1 else labels
+    return sorted(labels, key=natural_key) if are_numbered_alike(labels) else labels
 
 
 def with_axis_row(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
@@ -64,7 +69,9 @@ def with_axis_row(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
 
 def find_layout(table: pd.DataFrame, headings: list[str], options: ReadOptions) -> Layout:
     """Pair columns by their headings or, failing that, by their places."""
-    units = [found[1] if (found := _UNIT.search(heading)) else None for heading in headings]
+    units = [
+        found[1] or found[2] if (found := _UNIT.search(heading)) else None for heading in headings
+    ]
     bare = [_UNIT.sub("", heading) for heading in headings]
     layout = _by_heading(table, bare) or _by_place(table, headings, options)
     stated = {units[column] for column in layout.columns}
@@ -80,6 +87,12 @@ def _top(table: pd.DataFrame) -> str:
 
 def _by_heading(table: pd.DataFrame, headings: list[str]) -> Layout | None:
     single = _one_point(headings)
+    depths = [heading for heading in headings if _LIKE_Z.search(heading)]
+    if single and single.dims == 2 and depths:
+        raise RemorphError(
+            f"{_top(table)}: beside x and y, {listed(map(repr, depths))} may be a third "
+            "coordinate. Head exactly one column z or, if the data are 2D, choose another name."
+        )
     if single and any(heading_key(heading) in LANDMARK_HEADINGS for heading in headings):
         return single
     # x, y, z, x, y, z..., which R and pandas rename to x, y, z, x.1, y.1, z.1...

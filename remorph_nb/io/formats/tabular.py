@@ -1,6 +1,8 @@
 """Landmarks in tables: wide, long or one specimen, as CSV, TSV, xlsx or MorphoJ's text."""
 
 import re
+from collections import Counter
+from collections.abc import Iterator
 from itertools import chain
 
 import numpy as np
@@ -8,12 +10,20 @@ import pandas as pd
 
 from remorph_nb.errors import listed
 from remorph_nb.io import limits
-from remorph_nb.io.formats.layout import Layout, find_layout, in_numeric_order, with_axis_row
+from remorph_nb.io.formats.layout import (
+    Layout,
+    are_numbered_alike,
+    find_layout,
+    in_numeric_order,
+    with_axis_row,
+)
 from remorph_nb.io.headings import LANDMARK_HEADINGS, SPECIMEN_HEADINGS
+from remorph_nb.io.matching import label_key
 from remorph_nb.io.options import ReadOptions
 from remorph_nb.io.source import NotLandmarks, Source
 from remorph_nb.io.specimen import Contents, Specimen
 from remorph_nb.io.spreadsheet import restored
+from remorph_nb.io.summaries import summary_rows
 from remorph_nb.io.tables import cell_error, find_column, heading_key, number_grid, table_blocks
 from remorph_nb.landmarks import Floats, Indices, LandmarkSet, Mask
 
@@ -44,12 +54,19 @@ def read(source: Source, options: ReadOptions) -> Contents:
 
     container = "xlsx" if source.is_zip else "tsv" if "\t" in source.text[:1000] else "csv"
     grid = np.concatenate(values)
-    if _ends_in_summary(table, grid):
-        layout.notes.append(f"Line {table.index[-1]} sums or averages the rest, and was left out.")
-        table, grid = table.iloc[:-1], grid[:-1]
+    if count := summary_rows(table, grid):
+        layout.notes.append(f"Left out as totals or means: line {listed(table.index[-count:])}.")
+        table, grid = table.iloc[:-count], grid[:-count]
     contents = (_wide if layout.wide else _long)(table, grid, layout)
     contents.file_format = contents.file_format.format(container)
     contents.notes += layout.notes
+    if not any(headings) and (title := table.attrs["title"]):
+        contents.cautions.append(
+            f"{source.name} has no headings, and line {listed(title)} was taken for a title. "
+            "If it holds a missing landmark, write NA for each coordinate."
+        )
+    if contents.file_format == "points" and not contents.specimens[0].labels:
+        contents.cautions += _skipped_lines(table)
     dates = [one.id for one in contents.specimens if re.fullmatch(r"\d{4}-\d\d-\d\d", one.id)]
     if dates and source.is_zip:
         contents.cautions.append(f"Excel may have turned these ids into dates: {listed(dates)}.")
@@ -72,13 +89,16 @@ def _coordinates(block: pd.DataFrame, layout: Layout) -> Floats:
     return grid
 
 
-def _ends_in_summary(table: pd.DataFrame, grid: Floats) -> bool:
-    """Whether the last row is a spreadsheet's total or mean, by its name and by its numbers."""
-    named = any(re.match(r"(?i)(total|sum|mean|average)s?\b", cell) for cell in table.iloc[-1])
-    if not named or len(grid) < 3:
-        return False
-    total, count = np.nansum(grid[:-1], axis=0), np.sum(~np.isnan(grid[:-1]), axis=0)
-    return any(np.allclose(grid[-1], x, 1e-3, 1e-2) for x in (total, total / np.maximum(count, 1)))
+def _skipped_lines(table: pd.DataFrame) -> list[str]:
+    """Where only its place says which landmark a row is, an empty row may be a missing one."""
+    lines = np.arange(table.attrs["first line"] + 1, table.index[-1])
+    if not len(skipped := np.setdiff1d(lines, table.index)):
+        return []
+    return [
+        f"{table.attrs['file']}, line {listed(skipped)}: no point was found, so the rows around "
+        "were joined. If a landmark is missing there, write NA for each coordinate; if another "
+        "specimen begins, add a column headed 'specimen'."
+    ]
 
 
 def _position(table: pd.DataFrame, *names: str) -> int | None:
@@ -129,6 +149,7 @@ def _long(table: pd.DataFrame, values: Floats, layout: Layout) -> Contents:
     keyed = id_column is not None and label_column is not None
     place, labels = _codes(table, label_column if keyed else None, rank)
     if keyed:
+        place, labels = _one_spelling(labels, owner, place)
         order = {label: n for n, label in enumerate(_label_order(labels, owner, place))}
         place, labels = np.array([order[label] for label in labels])[place], list(order)
         limits.check(
@@ -163,6 +184,8 @@ def _long(table: pd.DataFrame, values: Floats, layout: Layout) -> Contents:
     firsts = np.array([rows[0] for rows in members])
     used = {id_column, label_column, *(_position(table, flag) for flag in flags)}
     contents, constant = Contents("{}" if keyed else "points", specimens), []
+    if keyed:
+        contents.cautions += _likely_typos(table, ids, labels, max(map(len, members)))
     for column, heading in enumerate(table.columns):
         frame = heading_key(heading) in ("units", "axes")
         # In one specimen's table, columns such as Slicer's "locked" describe no specimen.
@@ -170,7 +193,8 @@ def _long(table: pd.DataFrame, values: Floats, layout: Layout) -> Contents:
             continue
         codes, words = pd.factorize(table.iloc[:, column].to_numpy())
         codes = pd.factorize(np.array([word.casefold() for word in words], dtype=object))[0][codes]
-        if (same := codes == codes[firsts][owner]).all():
+        # A value may be written once, on the specimen's first row.
+        if (same := (codes == codes[firsts][owner]) | (table.iloc[:, column] == "")).all():
             constant.append(column)
         elif frame:
             raise cell_error(table, int(same.argmin()), column, "this varies within a specimen.")
@@ -220,6 +244,39 @@ def _codes(table: pd.DataFrame, column: int | None, default: Indices) -> tuple[I
         row = int(np.argmax(codes == names.index("")))
         raise cell_error(table, row, column, "the name is empty. Fill it in on every row.")
     return codes, [restored(name) for name in names]
+
+
+def _one_spelling(labels: list[str], owner: Indices, place: Indices) -> tuple[Indices, list[str]]:
+    """Join labels that differ only in case or spacing, unless some specimen has both."""
+    codes, keys = pd.factorize(np.array([label_key(label) for label in labels], dtype=object))
+    if len(keys) == len(labels):
+        return place, labels
+    rows = pd.DataFrame({"owner": owner, "key": codes[place]})
+    distinct = set(rows["key"][rows.duplicated()])
+    first: dict[int, str] = {}
+    spelled = [
+        label if code in distinct else first.setdefault(code, label)
+        for code, label in zip(codes, labels, strict=True)
+    ]
+    codes, names = pd.factorize(np.array(spelled, dtype=object))
+    return codes[place], list(names)
+
+
+def _likely_typos(
+    table: pd.DataFrame, ids: list[str], labels: list[str], fullest: int
+) -> Iterator[str]:
+    """In a long table, a misspelt name makes gaps where nothing is missing."""
+    file, counts = table.attrs["file"], Counter(map(label_key, ids))
+    if alike := [name for name in ids if counts[label_key(name)] > 1]:
+        yield (
+            f"{file}: ids that differ only in case or spacing were read as different specimens: "
+            f"{listed(alike)}. If they are one, spell them alike."
+        )
+    if fullest < len(labels) and not are_numbered_alike(labels):
+        yield (
+            f"{file}: no specimen has all {len(labels)} labels; the fullest lacks "
+            f"{listed(labels[fullest:])}. If some are misspelt, correct them."
+        )
 
 
 def _label_order(labels: list[str], owner: Indices, place: Indices) -> list[str]:

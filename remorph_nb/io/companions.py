@@ -38,7 +38,7 @@ def with_companions(
 
 def with_one_spelling(bones: LandmarkSet) -> LandmarkSet:
     """Spell metadata that differ only in case alike, so that Homo and HOMO are one group."""
-    metadata, changed = bones.metadata.copy(), {}
+    metadata, changed = bones.metadata.copy(), dict[str, str]()
     for heading, column in bones.metadata.items():
         if changes := usual_spellings(column):
             metadata[heading] = column.replace(changes)

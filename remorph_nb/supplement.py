@@ -15,6 +15,7 @@ import pandas as pd
 from trimesh import Trimesh
 
 from remorph_nb import __version__
+from remorph_nb.checks import check_landmarks
 from remorph_nb.errors import RemorphError
 from remorph_nb.io import write_completed
 from remorph_nb.io.names import file_stems
@@ -151,6 +152,14 @@ class Supplement:
         used = {"", self.result.imputer.method, *self.compare, self.inputs.get("reference", "")[:4]}
         return [entry for key, entries in CITATIONS.items() if key in used for entry in entries]
 
+    def cautions(self) -> list[str]:
+        """All that a person should look at: in the files, the references and the estimates."""
+        result = self.result
+        findings = check_landmarks(result.imputer.reference_).findings
+        files = [*(text for text, serious in findings if serious), *result.bones.cautions]
+        doubts = [f"{who}: {' '.join(reasons)}" for who, reasons in result.cautions.items()]
+        return [*dict.fromkeys(files), *result.notes, *doubts]
+
     def settings(self) -> dict[str, Any]:
         """Everything needed to run this again."""
         imputer = self.result.imputer
@@ -191,10 +200,9 @@ class Supplement:
             "comparison": summarize_errors(self.scores),
             "references": pd.DataFrame(references),
         }
-        cautions = [f"{who}: {' '.join(reasons)}" for who, reasons in result.cautions.items()]
         texts = {f"{name}.csv": csv_text(table) for name, table in tables.items()} | {
             "methods.txt": "\n\n".join([self.methods_paragraph(), *self.citations()]) + "\n",
-            "cautions.txt": "".join(f"{line}\n" for line in [*result.notes, *cautions]),
+            "cautions.txt": "".join(f"{line}\n" for line in self.cautions()),
             "settings.json": json.dumps(self.settings(), indent=2, default=repr),
         }
         for name, text in texts.items():

@@ -45,6 +45,9 @@ class LiveNotebook:
     def choose(self, label, option, nth=0):
         self.control(label, nth).locator("select").select_option(label=option)
 
+    def toggle(self, label, nth=0):
+        self.body.get_by_role("checkbox", name=label).nth(nth).click()
+
     def type(self, label, text, nth=0):
         """Type into a text box, or into the number beside a slider."""
         field = self.control(label, nth).locator("input, .widget-readout").first
@@ -60,6 +63,24 @@ class LiveNotebook:
         with self.page.expect_download() as download:
             self.body.locator("a, button", has_text=text).nth(nth).click()
         return download.value.path()
+
+    def plot(self, title):
+        plot = self.body.locator(".js-plotly-plot", has_text=title).first
+        plot.evaluate("plot => plot.scrollIntoView({block: 'center'})")
+        return plot
+
+    def click_a_point(self, title):
+        """Move down from the middle of a plot until a point is under the mouse, and click."""
+        plot = self.plot(title)
+        plot.evaluate("plot => { plot.on('plotly_hover', () => plot.found = true); }")
+        box = plot.bounding_box()
+        for step in range(0, 200, 4):
+            self.page.mouse.move(box["x"] + (box["width"] + step) / 2, box["y"] + 200 + step)
+            self.page.wait_for_timeout(200)
+            if plot.evaluate("plot => plot.found"):
+                break
+        self.page.mouse.down()
+        self.page.mouse.up()
 
     def shows(self, text):
         """Wait for text in an output, not in a cell's code."""

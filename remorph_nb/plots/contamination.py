@@ -12,6 +12,7 @@ from remorph_nb.plots.style import (
     BLACK,
     BLUE,
     GREY,
+    LEGEND_BELOW,
     ORANGE,
     SEQUENTIAL,
     VERMILION,
@@ -23,8 +24,6 @@ from remorph_nb.plots.style import (
 from remorph_nb.studies.overfitting import RELATIONS, Fit
 from remorph_nb.studies.pipelines import align
 from remorph_nb.studies.shapes import Samples
-
-LEGEND_BELOW = {"orientation": "h", "y": -0.2}
 
 
 def error_bars(standard_errors: Any) -> dict[str, Any]:
@@ -92,7 +91,7 @@ def overfitting_figure(fits: Sequence[Fit]) -> go.Figure:
     figure.add_traces(traces).update_annotations(font_size=12)
     figure.update_xaxes(title="x", row=3).update_yaxes(title="y", col=1)
     title = "Under- and overfitting on simulated points (the paper's Figure 1)"
-    return styled(figure, title, 680, margin_t=90, legend={"orientation": "h", "y": -0.08})
+    return styled(figure, title, 680, margin_t=90, legend=LEGEND_BELOW)
 
 
 def displacement_figure(distances: pd.DataFrame) -> go.Figure:

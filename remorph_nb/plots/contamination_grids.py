@@ -8,10 +8,10 @@ import pandas as pd
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
-from remorph_nb.plots.contamination import LEGEND_BELOW
 from remorph_nb.plots.style import (
     BLACK,
     DIVERGING,
+    LEGEND_BELOW,
     ORANGE,
     SEQUENTIAL,
     SKY,
@@ -124,7 +124,7 @@ def sensitivity_figure(grids: Mapping[str, Grid]) -> go.Figure:
         "Sensitivity to the simulation's settings (the paper's Figure 4)",
         190 * rows + 100,
         coloraxis=RMSE_COLOURS,
-        legend={"orientation": "h", "y": -0.07},
+        legend=LEGEND_BELOW,
         margin_t=80,
     )
 

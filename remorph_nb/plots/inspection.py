@@ -74,6 +74,7 @@ def size_plot(bones: LandmarkSet, checks: Checks) -> go.Figure:
             "title": {"text": f"centroid size ({plain(bones.unit_label)})"},
             "type": "log",
             "tickformat": "~r",
+            "nticks": 6,
         },
         showlegend=True,
     )

@@ -17,7 +17,14 @@ SEQUENTIAL, DIVERGING = "Viridis", "RdBu_r"
 # No button that uploads a figure: fossils are often unpublished.
 CONFIG = {"responsive": True, "displaylogo": False, "showSendToCloud": False}
 
-_AXIS = {"gridcolor": "#E8E8E8", "zerolinecolor": "#C8C8C8", "automargin": True}
+LEGEND_BELOW = {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom"}
+
+_AXIS = {
+    "gridcolor": "#E8E8E8",
+    "zerolinecolor": "#C8C8C8",
+    "automargin": True,
+    "title": {"standoff": 8, "font": {"size": 13}},
+}
 _AXIS_3D = {
     "gridcolor": "#DDDDDD",
     "showbackground": False,
@@ -53,6 +60,11 @@ def colour(index: int) -> str:
 def styled(figure: go.Figure, title: str, height: int = 420, **layout: Any) -> go.Figure:
     """Give a figure the shared template and its title, which is taken as plain text."""
     return figure.update_layout(template=TEMPLATE, title_text=plain(title), height=height, **layout)
+
+
+def labelled(figure: go.Figure, simulated: bool) -> go.Figure:
+    """Say in the title if the data are simulated, since a saved figure travels alone."""
+    return figure.update_layout(title_text=figure.layout.title.text + " (simulated)" * simulated)
 
 
 def equal_scene(points: Floats, unit: str) -> dict[str, Any]:

@@ -11,6 +11,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from remorph_nb.errors import RemorphError, unknown
+from remorph_nb.io.numbers import MISSING_WORDS
 from remorph_nb.io.tables import heading_key, numbers, read_table
 from remorph_nb.report.html import TEMPLATES
 from remorph_nb.report.parameters import Parameter, declared_parameters, find_notebook
@@ -43,11 +44,11 @@ def read_parameter_table(path: Path, declared: Mapping[str, Parameter]) -> pd.Da
 
 def _values(row: pd.DataFrame, declared: Mapping[str, Parameter]) -> dict[str, Any]:
     """The filled cells of a one-row table; numbers are read with the table's decimal mark."""
-    values: dict[str, Any] = {name: cell for name, cell in row.iloc[0].items() if cell}
-    values.pop(LABEL, None)
-    for name in values:
-        if type(declared[name].default) in (int, float):
-            values[name] = f"{numbers(row, name)[0]:.15g}"
+    values: dict[str, Any] = {}
+    for name, cell in row.iloc[0].items():
+        if name != LABEL and cell.lower() not in MISSING_WORDS:
+            numeric = type(declared[name].default) in (int, float)
+            values[name] = f"{numbers(row, name)[0]:.15g}" if numeric else cell
     return values
 
 
@@ -56,8 +57,8 @@ def run_batch(
 ) -> list[Outcome]:
     """Render each row into a folder of its own below `out`, and write ``index.html`` there.
 
-    A row's cells override `common`; an empty cell leaves a parameter alone. A column ``label``
-    names the rows. A row that fails is recorded, and the others go on.
+    A row's cells override `common`; an empty cell or NA leaves a parameter alone. A column
+    ``label`` names the rows. A row that fails is recorded, and the others go on.
     """
     declared, out = declared_parameters(find_notebook(name)), Path(out)
     rows = read_parameter_table(Path(table), declared)

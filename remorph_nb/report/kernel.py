@@ -37,9 +37,12 @@ def execute(
             target,
             dict(values),
             kernel_name="python3",
+            language="python",
             progress_bar=False,
             request_save_on_cell_execute=False,
             kernel_manager_class=ReportKernel,
+            # Shutting a kernel down interrupts it first, which it would log as an error.
+            extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
         )
     except papermill.PapermillExecutionError as error:
         where = f"{notebook.name} failed in cell {error.exec_count}: {error.ename}: "

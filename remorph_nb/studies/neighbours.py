@@ -34,15 +34,6 @@ def neighbour_average(mean_shape: Floats) -> Floats:
     return joined / joined.sum(axis=1, keepdims=True)
 
 
-def _filtered_ridge(x: Floats, graph: Floats, y: Floats) -> Floats:
-    """Ridge after whichever filter, smoothing, none or sharpening, leaves one out best."""
-    once = graph @ x
-    twice = graph @ once
-    candidates = [x, once, twice, graph @ (graph @ twice), x - once / 2, x - once]
-    predictions, errors = LinearFits(flatten(np.array(candidates)), y[None]).ridge()
-    return predictions[errors.argmin(axis=0), np.arange(len(x))]
-
-
 def _network(x: Floats, first: Layer, y: Floats, seed: int) -> Floats:
     """Train `first` and a dense output on (runs, n, p, channels), stopping on held-out rows."""
     x, n_train = flatten(x), y.shape[1]
@@ -81,13 +72,17 @@ def _errors(coords: Floats, target: Floats, seed: int) -> Piece:
         kernel = glorot_uniform(len(taps) * dims, FILTERS, len(taps))
         return _network(np.concatenate(taps, axis=-1), kernel, y, seed)
 
+    def ridge(filtered: Floats) -> Floats:
+        return LinearFits(flatten(filtered), y).predict("ridge")
+
     predictions = {
-        "ridge": LinearFits(flatten(x), y).predict("ridge"),
+        "ridge": ridge(x),
         "dense network": _network(x, glorot_uniform(p * dims, FILTERS), y, seed),
         "local convolution": convolution(*(np.roll(x, shift, axis=2) for shift in (1, 0, -1))),
         "graph convolution": convolution(x, graph @ x, graph @ (graph @ x)),
-        "graph filter + ridge": _filtered_ridge(x, graph, y),
-        "shuffled graph + ridge": _filtered_ridge(x, shuffled, y),
+        "smoothing + ridge": ridge(graph @ x),
+        "shuffled smoothing + ridge": ridge(shuffled @ x),
+        "sharpening + ridge": ridge(x - graph @ x / 2),
     }
     return {model: rmse(predicted, target) for model, predicted in predictions.items()}
 

@@ -93,10 +93,10 @@ class LinearFits:
         """Predictions for the test specimens, (..., n_test, targets)."""
         if regressor not in REGRESSORS:
             raise unknown("regressor", regressor, REGRESSORS)
-        return self.ridge()[0] if regressor == "ridge" else self._penalized(0.0)
+        return self._penalized(self._best_penalty() if regressor == "ridge" else 0.0)
 
-    def ridge(self) -> tuple[Floats, Floats]:
-        """Predictions under the penalty with the least leave-one-out error, and that error."""
+    def _best_penalty(self) -> Floats:
+        """The penalty with the least leave-one-out error among the training specimens."""
         penalties = self._variances.mean(axis=-2, keepdims=True) * RIDGE_PENALTIES
         shrink = 1 / (self._variances + penalties)
         spare = 1 - 1 / self._y.shape[-2] - np.square(self._train) @ shrink
@@ -104,8 +104,7 @@ class LinearFits:
         for target in range(self._y.shape[-1]):
             fitted = self._train @ (shrink * self._moments[..., [target]])
             errors += np.square((self._y[..., [target]] - fitted) / spare).mean(-2, keepdims=True)
-        best = np.take_along_axis(penalties, errors.argmin(axis=-1, keepdims=True), axis=-1)
-        return self._penalized(best), errors.min(axis=(-2, -1))
+        return np.take_along_axis(penalties, errors.argmin(axis=-1, keepdims=True), axis=-1)
 
     def _penalized(self, penalty: Floats | float) -> Floats:
         """With no penalty, the solution of least norm."""

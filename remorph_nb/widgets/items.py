@@ -89,8 +89,9 @@ def _table_bundle(table: Table) -> dict[str, Any]:
     if len(hidden):
         text += f"\n{more}The rest: {_fingerprint(hidden.select_dtypes('number').to_numpy(float))}"
     html = (
-        f'<div class="jp-RenderedHTMLCommon remorph-table {_NO_MATHS}" style="overflow-x:auto">'
-        f"<p><b>{escape(table.caption)}</b></p>{rows}<p><small>{more}"
+        f'<div class="jp-RenderedHTMLCommon remorph-table {_NO_MATHS}">'
+        f"<p><b>{escape(table.caption)}</b></p>"
+        f'<div style="overflow:auto;max-height:33em">{rows}</div><p><small>{more}'
         f'<a download="{escape(table.name or "table")}.csv" '
         f'href="data:text/csv;base64,{b64encode(csv).decode()}">Save as CSV</a></small></p></div>'
     )

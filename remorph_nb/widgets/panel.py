@@ -1,38 +1,20 @@
 """Controls over a pure view function."""
 
 import asyncio
-import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import anywidget
 import ipywidgets as widgets
 import plotly.graph_objects as go
 from IPython.display import display
 
 from remorph_nb.errors import RemorphError
-from remorph_nb.plots.style import CONFIG
+from remorph_nb.widgets.figure import ClickHandler, LiveFigure
 from remorph_nb.widgets.items import Caution, Item, bundle, is_static, show
 
 View = Callable[..., Item | Iterable[Item]]
 FOLLOW_DELAY_SECONDS = 0.5
-CLICK_PAUSE_SECONDS = 0.4
-
-
-class _FitFigures(anywidget.AnyWidget):
-    """A FigureWidget stays 700 pixels wide until the window is resized, so feign that."""
-
-    _esm = """
-    export default { render({ el }) {
-      const observer = new ResizeObserver(() => {
-        if (el.parentElement) observer.observe(el.parentElement);
-        window.dispatchEvent(new Event("resize"));
-      });
-      observer.observe(el);
-      return () => observer.disconnect();
-    } };
-    """
 
 
 class Panel:
@@ -58,13 +40,12 @@ class Panel:
         self,
         view: View,
         controls: dict[str, widgets.Widget],
-        on_click: Callable[[Any, int], None] | None = None,
+        on_click: ClickHandler | None = None,
         after: "Panel | None" = None,
     ) -> None:
         self.view, self.controls, self.on_click = view, controls, on_click
-        self.figures: list[go.FigureWidget] = []
+        self.figures: list[LiveFigure] = []
         self._held = False
-        self._last_click = 0.0
         self._leader = after
         self._followers: dict[str, Panel] = {}
         self._timer: asyncio.TimerHandle | None = None
@@ -80,7 +61,7 @@ class Panel:
         for control in controls.values():
             control.observe(lambda _: self.refresh(), "value")
         row = widgets.Box(list(controls.values()), layout={"flex_flow": "row wrap"})
-        display(widgets.VBox([row, self.status, self._progress, self.body, _FitFigures()]))
+        display(widgets.VBox([row, self.status, self._progress, self.body]))
 
     @property
     def values(self) -> dict[str, Any]:
@@ -157,49 +138,17 @@ class Panel:
                 n_texts += 1
         self.body.children = children
 
-    def _figure(self, position: int, figure: go.Figure) -> go.FigureWidget:
+    def _figure(self, position: int, figure: go.Figure) -> LiveFigure:
         if position == len(self.figures):
-            self.figures.append(go.FigureWidget(figure))
-            self.figures[position]._config = self.figures[position]._config | CONFIG
+            self.figures.append(LiveFigure(figure, self.on_click))
         else:
-            _copy_into(self.figures[position], figure)
-        if self.on_click:
-            for trace in self.figures[position].data:
-                trace.on_click(self._clicked)
+            self.figures[position].draw(figure)
         return self.figures[position]
-
-    def _clicked(self, trace: Any, points: Any, _: Any) -> None:
-        if self.on_click and points.point_inds:
-            # A 3D view repeats its click on every redraw for as long as the button is down.
-            if time.monotonic() - self._last_click > CLICK_PAUSE_SECONDS:
-                self.on_click(trace, points.point_inds[0])
-            self._last_click = time.monotonic()
-
-
-def _copy_into(live: go.FigureWidget, figure: go.Figure) -> None:
-    """Make a live figure look like a new one, keeping the camera where the user left it."""
-    layout = figure.layout.to_plotly_json()
-    layout.pop("template", None)
-    layout.get("scene", {}).pop("camera", None)
-    if [trace.type for trace in live.data] != [trace.type for trace in figure.data]:
-        live.data = ()
-        live.layout = figure.layout
-        live.add_traces(figure.data)
-        return
-    with live.batch_update():
-        for old, new in zip(live.data, figure.data, strict=True):
-            settings = new.to_plotly_json()
-            dropped = dict.fromkeys(old.to_plotly_json().keys() - settings.keys() - {"uid"})
-            del settings["type"]
-            old.update(settings | dropped, overwrite=True)
-        for name in ("shapes", "annotations"):
-            live.layout[name] = layout.pop(name, ())
-        live.layout.update(layout)
 
 
 def explore(
     view: View,
-    on_click: Callable[[Any, int], None] | None = None,
+    on_click: ClickHandler | None = None,
     after: Panel | None = None,
     **controls: widgets.Widget,
 ) -> Panel:

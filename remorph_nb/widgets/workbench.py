@@ -107,6 +107,7 @@ class Workbench:
         yield f"Reference: {repr(self.reference)[1:-1]}. {' '.join(self.reference.notes)}"
         if self.fossils is not self.reference:
             yield f"To complete: {repr(self.fossils)[1:-1]}. {' '.join(self.fossils.notes)}"
+            yield from map(Caution, self.fossils.cautions)
         yield (
             f"Whole groups (column {self.group_column!r}) are held out for tuning and calibration."
             if self.group_column

@@ -6,7 +6,9 @@ import shutil
 import subprocess
 import sys
 import time
+from pathlib import Path
 
+import nbformat
 import pytest
 from live_notebook import LiveNotebook, watch
 from playwright.sync_api import expect, sync_playwright
@@ -77,6 +79,19 @@ def server(browser, tmp_path_factory):
 
 @pytest.fixture
 def live(page, server):
-    """Opens a notebook in JupyterLab and runs all its cells."""
-    yield lambda name: LiveNotebook(page, server, name)
+    """Opens a notebook in JupyterLab, with some parameters changed, and runs all its cells."""
+
+    def run(name, **parameters):
+        path = Path(server["root_dir"]) / name
+        notebook = nbformat.read(path, as_version=4)
+        cell = next(
+            cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", ())
+        )
+        cell.source += "".join(f"\n{key} = {value!r}" for key, value in parameters.items())
+        nbformat.write(notebook, path)
+        return LiveNotebook(page, server, name)
+
+    yield run
+    problems = list(page.problems)
     page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
+    assert problems == []

@@ -27,17 +27,7 @@ def test_breaking_uploading_and_downloading(live, tmp_path):
     notebook.choose("Method", "tps")
     notebook.shows("We estimated 19 missing landmarks on 1 specimen by a thin-plate spline")
 
-    plot = notebook.body.locator(".js-plotly-plot", has_text="estimated of").first
-    plot.evaluate("plot => plot.scrollIntoView({block: 'center'})")
-    box = plot.bounding_box()
-    for offset in range(0, 120, 4):  # find a landmark in the shaft by its hover label
-        notebook.page.mouse.move(box["x"] + box["width"] / 2 + offset / 2, box["y"] + 200 + offset)
-        notebook.page.wait_for_timeout(200)
-        if plot.locator(".hovertext").count():
-            break
-    notebook.page.mouse.down()
-    notebook.page.wait_for_timeout(300)
-    notebook.page.mouse.up()
+    notebook.click_a_point("estimated of")
     notebook.shows(re.compile(r"2\d estimated of 200"))
 
     notebook.type("Cut off a share", "0.5")

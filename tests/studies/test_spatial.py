@@ -49,8 +49,8 @@ def test_fields_have_the_stated_correlation(length, expected):
 
 
 def test_the_true_graph_helps_a_smooth_signal_in_white_noise():
-    medians = neighbours.simulated_errors(0.5, 0, runs=60, n_jobs=1).median()
-    assert medians["graph filter + ridge"] < medians[["ridge", "shuffled graph + ridge"]].min()
+    means = neighbours.simulated_errors(0.5, 0, runs=60, n_jobs=1).mean()
+    assert means["smoothing + ridge"] < means[["ridge", "shuffled smoothing + ridge"]].min()
 
 
 def test_no_model_sees_the_test_targets():

@@ -1,0 +1,48 @@
+async function loadPlotly(model) {
+  const library = await model.widget_manager.get_model(model.get("library"));
+  await import(URL.createObjectURL(new Blob([library.get("source")], { type: "text/javascript" })));
+  return window.Plotly;
+}
+
+// Plotly reports a click in 3D as soon as the button is down, also when a drag follows, and again
+// on every redraw. So take the hovered point when the button comes up where it went down.
+function reportClicks(plot, model) {
+  let hovered, pressed;
+  plot.on("plotly_hover", ({ points }) => (hovered = points[0]));
+  plot.on("plotly_unhover", () => (hovered = null));
+  plot.addEventListener("pointerdown", ({ x, y }) => (pressed = { x, y, point: hovered }), true);
+  const release = ({ x, y }) => {
+    const point = pressed?.point;
+    if (point && Math.hypot(x - pressed.x, y - pressed.y) < 4) {
+      model.send({ trace: point.curveNumber, index: point.pointNumber });
+    }
+    pressed = null;
+  };
+  window.addEventListener("pointerup", release, true);
+  return () => window.removeEventListener("pointerup", release, true);
+}
+
+async function render({ model, el }) {
+  const Plotly = await (window.remorphPlotly ??= loadPlotly(model));
+  const plot = el.appendChild(document.createElement("div"));
+  const draw = () => {
+    const { data, layout } = JSON.parse(model.get("spec"));
+    const camera = plot.layout?.scene?.camera;
+    if (camera && layout.scene) layout.scene.camera = camera;
+    plot.style.height = `${layout.height ?? 450}px`;
+    return Plotly.react(plot, data, layout, model.get("config"));
+  };
+  await draw();
+  model.on("change:spec", draw);
+  const stopClicks = reportClicks(plot, model);
+  const resizing = new ResizeObserver(() => plot.offsetParent && Plotly.Plots.resize(plot));
+  resizing.observe(el);
+  return () => {
+    model.off("change:spec", draw);
+    stopClicks();
+    resizing.disconnect();
+    Plotly.purge(plot);
+  };
+}
+
+export default { render };

@@ -29,7 +29,7 @@ dependencies:
   - scipy>=1.14
   - threadpoolctl>=3.5
   - tqdm>=4.66
-  - trimesh>=4.4
+  - trimesh>=4.6
   - pip
   - pip:
       - .

@@ -28,7 +28,6 @@ from remorph_nb import fragments as fr
 from remorph_nb.downloads import fetch
 from remorph_nb.fragments.classifiers import BATCH, CLASSIFIERS, EPOCHS, NEIGHBOURS, NETWORK
 from remorph_nb.meshes import read_mesh
-from remorph_nb.widgets.goniometer import goniometer_view
 
 POINTS, RADIUS = 100, 3.0
 
@@ -110,8 +109,6 @@ def goniometer() -> Iterator[Result]:
     fine = mesh.subdivide().subdivide()
     job = f"Goniometer, {POINTS} points on {len(fine.faces)} triangles"
     yield Result(job, best_time(partial(our_angles, fine, points), 1))
-    click = best_time(lambda: list(goniometer_view("", "0, 7, 7", RADIUS)))
-    yield Result("Goniometer view after a click", click, target="0.2 s")
 
 
 def run() -> Iterator[Result]:

@@ -19,7 +19,6 @@ from timing import Result, best_time, print_table
 from remorph_nb import LandmarkSet, load_dataset, read_landmarks, write_landmarks
 from remorph_nb.checks import check_landmarks
 from remorph_nb.io.writing import SUFFIXES
-from remorph_nb.plots.inspection import suspect_figure
 
 
 def sample(specimens: int, landmarks: int, dims: int = 3) -> LandmarkSet:
@@ -54,19 +53,13 @@ def run() -> Iterator[Result]:
 
         for format in ("tps", "nts", "morphologika", "csv", "wide_csv", "mrk.json", "xlsx"):
             bones, path = sample(200, 200), folder / f"usual_{format.replace('.', '_')}"
-            yield Result(
-                f"Write {format}, 200 x 200 x 3",
-                best_time(partial(write_landmarks, bones, path, format), 1),
-            )
-            yield Result(
-                f"Read {format}, 200 x 200 x 3", best_time(partial(read_landmarks, path), 1)
-            )
+            writing = best_time(partial(write_landmarks, bones, path, format), 1)
+            job = f"Read {format}, 200 x 200 x 3 (written in {writing:.2g} s)"
+            yield Result(job, best_time(partial(read_landmarks, path), 1))
 
     femora = load_dataset("simulated_femur")
-    yield Result("Check 200 x 200 x 3", best_time(partial(check_landmarks, femora)), target="0.3 s")
+    yield Result("Check 200 x 200 x 3", best_time(partial(check_landmarks, femora)))
     yield Result("Check 2,000 x 200 x 3", best_time(partial(check_landmarks, sample(2000, 200)), 1))
-    view = partial(suspect_figure, femora, check_landmarks(femora), femora.ids[0], [1, 2])
-    yield Result("Draw a suspect, 200 landmarks", best_time(view), target="0.2 s")
 
 
 def write_large(path: Path, specimens: int, format: str) -> None:

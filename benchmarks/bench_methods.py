@@ -9,9 +9,7 @@ from pathlib import Path
 import numpy as np
 from timing import Result, best_time, print_table
 
-from remorph_nb.plots.comparison import ranked_figure
 from remorph_nb.reconstruction.bpca import BayesianPCA, impute
-from remorph_nb.reconstruction.comparison import Protocol, paired_ratios
 from remorph_nb.reconstruction.damage import paper_scenarios
 from remorph_nb.reconstruction.methods import METHODS, make_method
 from remorph_nb.reconstruction.regressors import CoordinateTrees, HuberRegression, LinearSVR
@@ -83,7 +81,7 @@ def full_protocol(bones):
             lambda method=method: [method.predict_folds(bones.coords, m, folds) for m in scenarios],
             repeats=1,
         )
-        job = f"{name}: 6 scenarios x 200 folds on one core (extrapolated from 1 fold of each)"
+        job = f"{name}: full protocol, 6 x 200 folds (timed on 6, scaled)"
         yield Result(job, seconds * len(bones))
 
 
@@ -99,14 +97,6 @@ def mesh_warp(bones):
     yield Result(job, best_time(lambda: warp_mesh(mesh, landmarks, bones.coords[0])), target="1 GB")
 
 
-def views(bones):
-    scores = Protocol(bones, tested=20, n_jobs=1).compare("distal", ["re-lr", "tps", "mean"]).scores
-    seconds = best_time(
-        lambda: (ranked_figure(scores, "error_in_place", "", "mm"), paired_ratios(scores, "tps"))
-    )
-    yield Result("compare notebook: ranked plot and paired intervals", seconds, target="0.2 s")
-
-
 def run():
     bones = simulate_bones("femur")
     yield from regressors(bones[::10])
@@ -115,7 +105,6 @@ def run():
     yield from bayesian_pca(bones)
     yield from full_protocol(bones)
     yield from mesh_warp(bones)
-    yield from views(bones)
 
 
 if __name__ == "__main__":

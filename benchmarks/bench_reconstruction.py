@@ -1,8 +1,8 @@
 """Procrustes and leave-one-out against ktch and scikit-learn; reconstruction at other sizes."""
 
-import tracemalloc
 from collections.abc import Iterator
 from functools import partial
+from resource import RUSAGE_SELF, getrusage
 
 import numpy as np
 from ktch.landmark import GeneralizedProcrustesAnalysis
@@ -67,12 +67,10 @@ def run() -> Iterator[Result]:
     femora = simulate_bones("femur")
     yield from against_ktch(femora)
     yield from against_ktch(rm.load_dataset("bat_femur"))
-    tracemalloc.start()
-    job = partial(rm.cross_validate, femora, "distal", ["re-lr", "gp"], n_jobs=1)
-    seconds = best_time(job, 1)
-    peak = tracemalloc.get_traced_memory()[1] / 1e6
-    tracemalloc.stop()
-    yield Result(f"Both leave-one-out runs, traced: peak {peak:.0f} MB of arrays", seconds)
+    seconds = best_time(lambda: rm.cross_validate(femora, "distal", ["gp", "re-lr"], n_jobs=1), 1)
+    peak = getrusage(RUSAGE_SELF).ru_maxrss / 1e3  # kB on Linux
+    job = f"Leave-one-out gp and re-lr; the process's peak so far is {peak:.0f} MB"
+    yield Result(job, seconds, target="500 MB")
 
     lost, random = femora.mask("distal"), np.random.default_rng(0)
     yield from with_radii(femora.coords[::10, :40], lost[:40])

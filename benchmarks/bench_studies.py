@@ -1,4 +1,4 @@
-"""Contamination grids against ktch and scikit-learn, and the notebooks' panels."""
+"""Contamination grids against ktch and scikit-learn."""
 
 from collections.abc import Iterator, Sequence
 from itertools import product
@@ -9,13 +9,9 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import root_mean_squared_error
 from timing import Result, best_time, print_table
 
-from remorph_nb.plots import contamination as plots
-from remorph_nb.plots.contamination_grids import contamination_figure, diagonal_figure
 from remorph_nb.studies.grid import LANDMARKS, SIZES, error_grid
-from remorph_nb.studies.overfitting import polynomial_fits
 from remorph_nb.studies.pipelines import flatten, training_size
 from remorph_nb.studies.shapes import ShapeModel
-from remorph_nb.studies.variance import variance_curves
 
 RUNS = 5
 
@@ -51,16 +47,6 @@ def run() -> Iterator[Result]:
     yield time_grid(f"{len(cells)} cells", 3, cells, "8x")
     yield time_grid("one cell of 20 x 4", 2, [(20, 4)])
     yield time_grid("one cell of 2000 x 64", 3, [(2000, 64)])
-    grid, rng = error_grid(ShapeModel(), n_jobs=1), np.random.default_rng(0)
-    views = {
-        "simulated shapes": lambda: plots.sample_figure(ShapeModel().simulate(60, 30, 1, rng)),
-        "overfitting": lambda: plots.overfitting_figure(polynomial_fits()),
-        "ridge switch of the grids": lambda: contamination_figure(grid, "ridge"),
-        "ridge switch of the diagonal": lambda: diagonal_figure(grid, "ridge"),
-        "variance curve": lambda: plots.variance_figure(variance_curves(60, 30), 60),
-    }
-    for name, view in views.items():
-        yield Result(f"View: {name}", best_time(view), target="0.2 s")
 
 
 if __name__ == "__main__":

@@ -33,4 +33,6 @@ def print_table(results: Iterable[Result]) -> None:
     print("| Job | Ours (s) | Peer | Peer (s) | Ratio | Target |\n|---|---|---|---|---|---|")
     for job, ours, peer, theirs, target in results:
         versus = f"{theirs:.3g} | {theirs / ours:.1f}x" if theirs else " | "
-        print(f"| {job} | {ours:.3g} | {peer} | {versus} | {target} |", flush=True)
+        print(
+            f"| {job} | {ours:.{3 + (ours >= 1000)}g} | {peer} | {versus} | {target} |", flush=True
+        )

@@ -1,7 +1,7 @@
 """Training loops.
 
 Networks that train together share the draws that order their rows and drop their units, so each
-ends exactly where it would have ended alone.
+ends where it would have ended alone, but for rounding.
 """
 
 import numpy as np

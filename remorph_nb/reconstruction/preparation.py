@@ -100,7 +100,10 @@ def require_like_size(reference: Floats, fossils: Floats, ids: Any, units_stated
 
 
 def group_labels(bones: LandmarkSet, groups: Any) -> np.ndarray | None:
-    """A text label per specimen, from labels or the name of a metadata column."""
+    """A text label per specimen, from labels or the name of a metadata column.
+
+    A broken specimen may lack one, as a fossil of unknown taxon does: it is a group of its own.
+    """
     if groups is None:
         return None
     if isinstance(groups, str):
@@ -111,7 +114,9 @@ def group_labels(bones: LandmarkSet, groups: Any) -> np.ndarray | None:
     if len(labels) != len(bones):
         raise RemorphError(f"There are {len(labels)} group labels for {len(bones)} specimens.")
     blank = (labels.isna() | (labels == "")).to_numpy()
-    if blank.any():
+    fossils = blank & bones.missing.any(axis=1)
+    labels[fossils] = [f"unknown ({name})" for name in np.array(bones.ids)[fossils]]
+    if (blank := blank & ~fossils).any():
         raise RemorphError(
             f"Specimen {listed(np.array(bones.ids)[blank])} has no group. Give it one (a group of "
             "its own will do), or work without groups."

@@ -16,10 +16,10 @@ def held_out_operator(precision: Floats, groups: Indices | None) -> Floats:
     precision : ndarray (n, n)
         Inverse of the penalised kernel matrix, with the intercept projected out.
     groups : int ndarray (n,), optional
-        Hold out a group at a time instead of a specimen.
+        Hold out a group at a time instead of a specimen, unless there is only one.
     """
     operator = precision / np.diag(precision)[:, None]
-    if groups is not None:
+    if groups is not None and np.ptp(groups) > 0:
         for group in np.flatnonzero(np.bincount(groups) > 1):
             rows = np.flatnonzero(groups == group)
             operator[rows] = np.linalg.inv(precision[np.ix_(rows, rows)]) @ precision[rows]

@@ -13,7 +13,7 @@ from remorph_nb.reconstruction.methods import make_method
 from remorph_nb.reconstruction.reverse_engineering import Components
 from remorph_nb.reconstruction.validation import predict_held_out, score
 
-MOST_SINGLE_FOLDS, FOLDS = 30, 10
+MOST_SINGLE_FOLDS = 30
 NEIGHBOURS = 3
 SMOOTHING = 0.15  # the share of a sample's variance that is new, not one reference's error
 
@@ -27,7 +27,9 @@ def _folds(oddness: Floats, groups: Indices | None) -> list[Fold]:
     """Hold out groups, or else folds dealt by `oddness`, which no order of specimens changes."""
     count = len(oddness)
     if groups is None:
-        units = np.argsort(np.argsort(oddness)) % (count if count <= MOST_SINGLE_FOLDS else FOLDS)
+        # Fits to large samples are slow, and hardly miss the specimens that are held out.
+        folds = count if count <= MOST_SINGLE_FOLDS else np.clip(4000 // count, 3, 10)
+        units = np.argsort(np.argsort(oddness)) % folds
     else:
         units = groups % MOST_SINGLE_FOLDS
     return [(np.flatnonzero(units != u), np.flatnonzero(units == u)) for u in np.unique(units)]

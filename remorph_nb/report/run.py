@@ -1,8 +1,8 @@
 """Rendering one report into a folder of results."""
 
-import os
 import shutil
 from collections.abc import Mapping
+from os.path import exists, expanduser
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -32,13 +32,13 @@ def run_report(
     Path
         The HTML report.
     """
-    notebook, out = find_notebook(name), Path(out)
+    notebook, out = find_notebook(name), Path(out).expanduser()
     values = typed_parameters(notebook, parameters)
     if out.exists() and not out.is_dir():
         raise RemorphError(f"{out} is a file. Give a folder for the results.")
-    # Unlike Path.exists, this takes any text, however long.
-    paths = [text for text in values.values() if isinstance(text, str) and os.path.exists(text)]  # noqa: PTH110
-    inputs = [notebook, *map(Path, paths)]
+    # Unlike Path's methods, these take any text, however long.
+    texts = [expanduser(text) for text in values.values() if isinstance(text, str)]  # noqa: PTH111
+    inputs = [notebook, *map(Path, filter(exists, texts))]
     _protect(inputs, out, [notebook.name])
     limits = dict.fromkeys(("LOKY_MAX_CPU_COUNT", "OMP_NUM_THREADS"), str(cores)) if cores else {}
     with TemporaryDirectory(prefix="remorph-") as staging:

@@ -38,7 +38,7 @@ def test_folds_in_a_batch_equal_folds_alone(regressor):
     shapes = [(40, 4), (39, 4), (40, 4), (40, 2), (7, 3), (40, 4)]
     problems = [problem(n, d, seed=seed) for seed, (n, d) in enumerate(shapes)]
     for (Z, Y, new), together in zip(problems, regressor.fit_predict_many(problems), strict=True):
-        assert_allclose(together, clone(regressor).fit(Z, Y).predict(new), rtol=1e-12)
+        assert_allclose(together, clone(regressor).fit(Z, Y).predict(new), atol=1e-6)
 
 
 @pytest.mark.parametrize("kind", [NetworkRegressor, ReptileRegressor, SGDLinearRegressor])

@@ -165,3 +165,20 @@ def test_a_cut_takes_the_named_end():
     for end in ("distal", "proximal"):
         assert cut(bones, 0.45, end)[bones.mask(end)].all()
     assert not cut(bones, 0).any()
+
+
+def test_two_groups_leave_one_to_tune_on():
+    """With one group held out, the other is tuned as if there were no groups."""
+    coords, groups = sample(), np.arange(20) < 12
+    scores = rm.cross_validate(coords, "1-3", ["gp"], groups=groups)
+    alone = rm.LandmarkImputer().fit(coords[:12]).transform(broken(coords[12:], [0, 1, 2]))
+    errors = np.sqrt(((alone - coords[12:])[:, :3] ** 2).sum(axis=2).mean(axis=1))
+    np.testing.assert_allclose(scores["error_in_place"][12:], errors)
+
+
+def test_only_a_broken_specimen_may_lack_a_group():
+    coords, groups = COORDS.copy(), ["", *["a", "b"] * 14, "a"]
+    with pytest.raises(rm.RemorphError, match="Specimen 1 has no group"):
+        rm.reconstruct(coords, groups=groups)
+    coords[0, :3] = np.nan
+    assert rm.reconstruct(coords, groups=groups).radius()[0, :3].all()

@@ -27,7 +27,6 @@ CLASSIFIERS = {
     "knn": "Nearest neighbours",
 }
 NETWORK = (100, 200, 400)
-AUTHORS_NETWORK = (100, 1000, 5000)
 NEIGHBOURS, TREES, EPOCHS, BATCH = 25, 100, 20, 128
 
 

@@ -13,17 +13,17 @@ from scipy.stats import t as student
 from remorph_nb.errors import RemorphError, unknown
 from remorph_nb.landmarks import Floats, Indices, Landmarks, LandmarkSet, Mask
 from remorph_nb.reconstruction.base import Method
-from remorph_nb.reconstruction.damage import cut, named_scenarios
+from remorph_nb.reconstruction.damage import cut
 from remorph_nb.reconstruction.methods import make_method
 from remorph_nb.reconstruction.preparation import (
     group_codes,
     group_labels,
     one_sided,
-    require_spread,
 )
 from remorph_nb.reconstruction.reverse_engineering import Components
 from remorph_nb.reconstruction.validation import (
     make_folds,
+    make_jobs,
     predict_held_out,
     score,
     summarize_errors,
@@ -136,26 +136,17 @@ class Protocol:
         n_components: Components = "auto",
     ) -> Comparison:
         """Run every method under every scenario; the arguments are those of `cross_validate`."""
-        scenarios = named_scenarios(self.bones, missing)
-        for name, mask in scenarios.items():
-            if not mask.any():
-                raise RemorphError(f"Scenario {name!r} removes no landmark. Choose at least one.")
-            require_spread(self.bones.coords[:, ~mask], self.bones.ids)
-        if not isinstance(methods, Mapping):
-            methods = {name: make_method(name, n_components) for name in methods}
-        if not methods:
-            raise RemorphError("Choose at least one method.")
-        keys = [(scenario, name) for scenario in scenarios for name in methods]
-        jobs = [(methods[name], scenarios[scenario]) for scenario, name in keys]
+        jobs = make_jobs(self.bones, missing, methods, n_components)
+        scenarios = {scenario: mask for (scenario, _), (_, mask) in jobs.items()}
         rows, estimates = predict_held_out(
             self.bones.coords,
-            jobs,
+            list(jobs.values()),
             self.folds,
             self._codes,
             progress="Comparing",
             **self._run_options,
         )
-        return Comparison(self.bones, rows, scenarios, dict(zip(keys, estimates, strict=True)))
+        return Comparison(self.bones, rows, scenarios, dict(zip(jobs, estimates, strict=True)))
 
     def error_by_components(self, missing: Any, method: str = "re-lr") -> pd.DataFrame:
         """`summarize_errors` with a row per ``components``: counts, then ``0.95`` and ``auto``."""

@@ -1,6 +1,7 @@
 """Reverse Engineering: regress whole bones on the principal components of their preserved part."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -51,7 +52,10 @@ def leave_one_out_errors(unit_scores: Floats, centred_targets: Floats) -> Floats
 
 
 def checked_components(value: Any) -> Components:
-    """`value` if it is ``"auto"``, a count, or a share of variance."""
+    """`value` if it is ``"auto"``, a count, or a share of variance. Numbers may be typed text."""
+    if isinstance(value, str):
+        with suppress(ValueError):
+            value = int(value) if value.strip().isdecimal() else float(value)
     if not isinstance(value, bool):
         if isinstance(value, Integral) and int(value) >= 1:
             return int(value)

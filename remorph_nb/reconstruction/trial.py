@@ -52,8 +52,6 @@ class FossilTrial:
         scenarios: dict[str, Mask],
         n_components: Components = "auto",
     ) -> None:
-        if len(fossil) != 1:
-            raise RemorphError(f"Give one fossil, not {len(fossil)} ({listed(fossil.ids)}).")
         coords = in_order_of(reference, fossil)
         self.fossil = LandmarkSet(coords, fossil.ids, reference.names, fossil.units)
         self.mirrored = side_against(reference.coords, coords[None])[0] < 0
@@ -85,13 +83,15 @@ class FossilTrial:
 
 
 def in_order_of(reference: LandmarkSet, specimen: LandmarkSet) -> Floats:
-    """The first specimen's counterpart of every reference landmark, (landmarks, dims)."""
+    """One specimen's counterpart of every reference landmark, (landmarks, dims)."""
+    if len(specimen) != 1:
+        raise RemorphError(f"Give one specimen, not {len(specimen)} ({listed(specimen.ids)}).")
     columns = np.array(match_landmarks(reference, specimen))
     lacking = (columns < 0) | (specimen.missing | specimen.estimated)[0, columns]
     if lacking.any():
         raise RemorphError(
             f"Specimen {specimen.ids[0]} has no measured landmark "
-            f"{listed(np.flatnonzero(lacking) + 1)}, and a complete one is needed here. "
-            "To complete a broken fossil, use the reconstruct notebook."
+            f"{listed(np.flatnonzero(lacking) + 1)}, and a template or a trial needs them all. "
+            "Place them, or give a complete specimen."
         )
     return specimen.coords[0, columns]

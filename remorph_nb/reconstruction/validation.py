@@ -98,14 +98,34 @@ def score(truth: Floats, missing: Mask, estimates: Floats) -> dict[str, Floats]:
     }
 
 
-def _checked(bones: LandmarkSet, missing: Any) -> dict[str, Mask]:
+def make_jobs(
+    bones: LandmarkSet,
+    missing: Any,
+    methods: Sequence[str] | Mapping[str, Method],
+    n_components: Components,
+) -> dict[tuple[str, str], tuple[Method, Mask]]:
+    """Each method with each scenario's mask, by (scenario, method); see `cross_validate`."""
     scenarios = named_scenarios(bones, missing)
-    complete = ~bones.missing.any(axis=1)
+    complete = bones[~bones.missing.any(axis=1)]
     for name, mask in scenarios.items():
         if not mask.any():
             raise RemorphError(f"Scenario {name!r} removes no landmark. Choose at least one.")
-        require_spread(bones.coords[complete][:, ~mask], np.array(bones.ids)[complete])
-    return scenarios
+        try:
+            require_spread(complete.coords[:, ~mask], complete.ids)
+        except RemorphError as error:
+            raise RemorphError(
+                f"Scenario {name!r} leaves too little; choose others. {error}"
+            ) from None
+    if not isinstance(methods, Mapping):
+        names = [methods] if isinstance(methods, str) else methods
+        methods = {name: make_method(name, n_components) for name in names}
+    if not methods:
+        raise RemorphError("Choose at least one method.")
+    return {
+        (scenario, name): (method, mask)
+        for scenario, mask in scenarios.items()
+        for name, method in methods.items()
+    }
 
 
 def cross_validate(
@@ -144,16 +164,10 @@ def cross_validate(
         is that of all landmarks, after fitting the completed bone rigidly to the true one.
     """
     bones, _ = one_sided(reference)
-    scenarios, labels = _checked(bones, missing), group_labels(bones, groups)
-    if not isinstance(methods, Mapping):
-        names = [methods] if isinstance(methods, str) else methods
-        methods = {name: make_method(name, n_components) for name in names}
-    if not methods:
-        raise RemorphError("Choose at least one method.")
-    jobs = [(scenario, name) for scenario in scenarios for name in methods]
+    jobs, labels = make_jobs(bones, missing, methods, n_components), group_labels(bones, groups)
     rows, estimates = predict_held_out(
         bones.coords,
-        [(methods[name], scenarios[scenario]) for scenario, name in jobs],
+        list(jobs.values()),
         make_folds(bones, labels, held_out),
         group_codes(labels),
         n_jobs=n_jobs,
@@ -166,11 +180,9 @@ def cross_validate(
     )
     tables = [
         pd.DataFrame(
-            {"scenario": scenario, "method": name}
-            | who
-            | score(bones.coords[rows], scenarios[scenario], estimate)
+            {"scenario": scenario, "method": name} | who | score(bones.coords[rows], mask, estimate)
         )
-        for (scenario, name), estimate in zip(jobs, estimates, strict=True)
+        for ((scenario, name), (_, mask)), estimate in zip(jobs.items(), estimates, strict=True)
     ]
     return pd.concat(tables, ignore_index=True)
 

@@ -22,6 +22,8 @@ from remorph_nb.reconstruction.imputer import SIDES, LandmarkImputer
 from remorph_nb.reconstruction.methods import METHODS
 from remorph_nb.reconstruction.preparation import MixedSidesWarning
 from remorph_nb.reconstruction.result import Reconstruction
+from remorph_nb.reconstruction.reverse_engineering import checked_components
+from remorph_nb.reconstruction.trial import in_order_of
 from remorph_nb.sides import mirrored_specimens
 from remorph_nb.simulation.bones import template
 from remorph_nb.widgets.controls import choice, slider, text_box
@@ -30,15 +32,6 @@ from remorph_nb.widgets.items import Caution, Item
 from remorph_nb.widgets.panel import Panel
 
 AS_FOUND = "none"
-
-
-def _number_or_text(text: Any) -> Any:
-    if not isinstance(text, str):
-        return text
-    try:
-        return int(text) if text.isdecimal() else float(text)
-    except ValueError:
-        return text
 
 
 class Workbench:
@@ -236,7 +229,7 @@ class Workbench:
             fossils = reference = replace(fossils, coords=coords)
         else:
             fossils = fossils.without(np.isin(np.arange(fossils.shape[1]), columns))
-        method["n_components"] = _number_or_text(method["n_components"])
+        method["n_components"] = checked_components(method["n_components"])
         with warnings.catch_warnings(action="ignore", category=MixedSidesWarning):  # in the notes
             imputer = LandmarkImputer(**method).fit(reference, groups=self.group_column)
         result = Reconstruction(imputer, fossils, self.seed)
@@ -282,10 +275,6 @@ class Workbench:
         if bool(mesh) != bool(landmarks):
             raise RemorphError("A template needs both its mesh and the landmarks on it.")
         if mesh:
-            placed = read_landmarks(landmarks)
-            columns = np.asarray(match_landmarks(self.reference, placed))
-            if len(placed) != 1 or (columns < 0).any():
-                raise RemorphError(f"{landmarks} must hold one specimen, with every landmark.")
-            return read_mesh(mesh), placed.coords[0, columns]
+            return read_mesh(mesh), in_order_of(self.reference, read_landmarks(landmarks))
         source = self.inputs["reference"]
         return template(source.split("_")[1]) if self.reference.simulated else None

@@ -164,5 +164,5 @@ def test_what_cannot_be_compared_is_refused():
         protocol.compare("3-200", ["mean"])
     with pytest.raises(RemorphError, match="no measured landmark 4"):
         FossilTrial(BONES, simulate_fossil("femur").without(4), SCENARIOS)
-    with pytest.raises(RemorphError, match="one fossil, not 2"):
+    with pytest.raises(RemorphError, match="one specimen, not 2"):
         FossilTrial(BONES, BONES[:2], SCENARIOS)

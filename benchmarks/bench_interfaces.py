@@ -7,9 +7,9 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import redirect_stderr, redirect_stdout
+from functools import partial
 from io import StringIO
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -33,28 +33,24 @@ def command(*arguments: object) -> None:
         )
 
 
-def commands(folder: Path) -> Iterator[Result]:
-    yield Result("remorph --help", best_time(lambda: command("--help")), target="0.3 s")
-    for name in report_notebooks():
-        seconds = best_time(lambda name=name: command("report", name, "--out", folder / name), 1)
-        yield Result(f"remorph report {name}", seconds, target="60 s")
-    fossil, reference = folder / "fossil.tps", folder / "reference.tps"
+def at_three_sizes(folder: Path) -> Iterator[Result]:
+    fossil, reference, out = folder / "fossil.tps", folder / "reference.tps", folder / "out"
     rm.write_landmarks(simulate_fossil("femur").without("distal"), fossil)
     for count in (20, 200, 2000):
         rm.write_landmarks(simulate_bones("femur", per_group=count // 4), reference)
-        for arguments in (("report", "inspect", "-p", "data"), ("reconstruct",)):
-            files = (reference, fossil) if len(arguments) == 1 else (reference,)
-            seconds = best_time(lambda a=arguments + files: command(*a, "--out", folder / "out"), 1)
-            yield Result(
-                f"remorph {' '.join(arguments[:2])}, {count:,} x 200 x 3 from TPS", seconds
-            )
+        size = f"{count:,} x 200 x 3"
+        inspect = partial(command, "report", "inspect", "-p", "data", reference, "--out", out)
+        yield Result(f"remorph report inspect, {size} from TPS", best_time(inspect, 1))
+        reconstruct = partial(command, "reconstruct", reference, fossil, "--out", out)
+        yield Result(f"remorph reconstruct, {size} from TPS", best_time(reconstruct, 1))
+        yield from controls("reconstruct", f", {size}", reference=str(reference))
 
 
 def another_value(control: Any) -> Any:
-    """A neighbouring setting; None for text, files, and the switch that starts a long run."""
+    """A neighbouring setting; None for text, files and lists."""
     if isinstance(control, widgets.Dropdown):
         offline = [option for option in control.options if not str(option).startswith("bat_")]
-        return offline[(offline.index(control.value) + 1) % len(offline)]
+        return offline[(offline.index(control.value) + 1) % len(offline)] if offline[1:] else None
     if isinstance(control, widgets.Checkbox):
         return not control.value
     if isinstance(control, widgets.IntSlider | widgets.FloatSlider):
@@ -62,42 +58,43 @@ def another_value(control: Any) -> Any:
     return None
 
 
-async def control_times(notebook: Path) -> dict[str, float]:
+async def control_times(notebook: Path, parameters: dict[str, str]) -> list[tuple[float, str]]:
     """Seconds from a change to its output's being sent. In a loop, followers wait their turn."""
     names: dict[str, Any] = {}
     for cell in nbformat.read(notebook, as_version=4).cells:
         if cell.cell_type == "code":
             exec(cell.source, names)
-    times = {}
+            names |= parameters if "parameters" in cell.metadata.get("tags", ()) else {}
+    times = []
     for panel in reversed([value for value in names.values() if isinstance(value, Panel)]):
         for control in panel.controls.values():
             if (value := another_value(control)) is not None:
                 before, start = control.value, time.perf_counter()
                 control.value = value
-                name = f"{control.description} ({panel.view.__name__.strip('_')})"
-                times[name] = time.perf_counter() - start
+                times.append((time.perf_counter() - start, control.description))
                 control.value = before
     return times
 
 
-def controls() -> Iterator[Result]:
-    for name, notebook in report_notebooks().items():
-        with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
-            times = asyncio.run(control_times(notebook))
-        slowest = max(times, key=times.get)
-        quick = sum(seconds <= 0.2 for seconds in times.values())
-        job = f"{name}: median of {len(times)} controls, {quick} within 0.2 s"
-        yield Result(job, median(times.values()), target="0.2 s")
-        yield Result(f"{name}: slowest, {slowest}", times[slowest], target="shows progress")
-        if "--each" in sys.argv:
-            yield from (Result(f"{name}: {control}", took) for control, took in times.items())
+def controls(name: str, size: str = "", **parameters: str) -> Iterator[Result]:
+    with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
+        times = asyncio.run(control_times(report_notebooks()[name], parameters))
+    longest, slowest = max(times)
+    quick = sum(seconds <= 0.2 for seconds, _ in times)
+    job = f"Slowest control of {name}{size}: {slowest}; {quick} of {len(times)} within 0.2 s"
+    yield Result(job, longest)
 
 
 def run() -> Iterator[Result]:
+    yield Result("remorph --help", best_time(partial(command, "--help")), target="0.3 s")
     with TemporaryDirectory() as folder:
-        yield from commands(Path(folder))
-    yield from controls()
+        for name in report_notebooks():
+            report = partial(command, "report", name, "--out", Path(folder) / name)
+            yield Result(f"remorph report {name}", best_time(report, 1), target="60 s")
+        for name in report_notebooks():
+            yield from controls(name)
+        yield from at_three_sizes(Path(folder))
 
 
 if __name__ == "__main__":
-    print_table(controls() if "--each" in sys.argv else run())
+    print_table(run())

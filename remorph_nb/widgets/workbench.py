@@ -212,7 +212,7 @@ class Workbench:
         yield self.figure()
         if self.truth is not None:
             error = rms_distance(bones.coords[self.row, estimated], self.truth[estimated])
-            yield f"This bone was whole, so we know its error: {error:.3g} {bones.unit_label}."
+            yield f"This bone was whole, so its error in place is {error:.3g} {bones.unit_label}."
         yield from map(Caution, self.result.notes)
 
     def _solve(

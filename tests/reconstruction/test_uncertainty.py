@@ -106,3 +106,11 @@ def test_group_probabilities_find_a_known_group():
     table = PlausibleBones(result).group_probabilities("group").set_index("group")
     np.testing.assert_allclose(table.sum(), 1)
     assert set(table.idxmax()) == {bones.metadata["group"].iloc[0]}
+
+
+def test_the_few_folds_of_a_large_sample_still_calibrate():
+    coords = sample(specimens=2500)
+    result = rm.reconstruct(coords[:1500], broken(coords[1500:], [0, 1]), "re-lr")
+    inside = np.linalg.norm(result.coords - coords[1500:], axis=2) <= result.radius(0.9)
+    assert len(result.rehearsals[0].folds) == 3
+    assert inside[result.estimated].mean() == pytest.approx(0.9, abs=0.03)

@@ -65,6 +65,8 @@ def size_plot(bones: LandmarkSet, checks: Checks) -> go.Figure:
         )
         for name, chosen, colour, symbol in kinds
     ]
+    known = checks.sizes[checks.sizes > 0]
+    wide = known.max(initial=0) > 5 * known.min(initial=np.inf)
     return styled(
         go.Figure(traces),
         f"Sizes and sides of {bones.label}",
@@ -74,7 +76,7 @@ def size_plot(bones: LandmarkSet, checks: Checks) -> go.Figure:
             "title": {"text": f"centroid size ({plain(bones.unit_label)})"},
             "type": "log",
             "tickformat": "~r",
-            "nticks": 6,
+            "dtick": "D2" if wide else None,  # 1, 2 and 5 of each decade
         },
         showlegend=True,
     )
@@ -122,4 +124,7 @@ def suspect_figure(
     extent = extent if np.isfinite(extent).any() else np.zeros((1, bones.shape[2]))
     title = f"{specimen}, of {bones.label}"
     figure = landmark_layout(go.Figure(traces), extent, title, bones.unit_label)
+    if bones.shape[2] == 3:  # a bone in its own pose fills a deep box, so stand further back
+        eye = figure.layout.scene.camera.eye
+        eye.update({axis: 1.3 * eye[axis] for axis in "xyz"})
     return figure.update_layout(height=560)

@@ -16,11 +16,11 @@ import numpy as np
 import pandas as pd
 
 import remorph_nb as rm
-from remorph_nb.geometry import rms_distance
+from remorph_nb.geometry.rigid import rms_distance
 from remorph_nb.landmarks import LandmarkSet, Mask
-from remorph_nb.reconstruction.damage import cut, paper_scenarios
 from remorph_nb.reconstruction.inference import PlausibleBones
 from remorph_nb.reconstruction.methods import make_method
+from remorph_nb.reconstruction.scenarios import cut, paper_scenarios
 
 DATA = Path(os.environ["REMORPH_DATA"])
 EXPECTED = json.loads((DATA.parent / "expected" / "accuracy.json").read_text())

@@ -9,18 +9,18 @@ from pathlib import Path
 import numpy as np
 from timing import Result, best_time, print_table
 
-from remorph_nb.reconstruction.bpca import BayesianPCA, impute
-from remorph_nb.reconstruction.damage import paper_scenarios
+from remorph_nb.meshes.warping import warp_mesh
 from remorph_nb.reconstruction.methods import METHODS, make_method
-from remorph_nb.reconstruction.regressors import CoordinateTrees, HuberRegression, LinearSVR
-from remorph_nb.reconstruction.warping import warp_mesh
+from remorph_nb.reconstruction.methods.bpca import BayesianPCA, impute
+from remorph_nb.reconstruction.regressors import CoordinateSVR, CoordinateTrees, HuberRegression
+from remorph_nb.reconstruction.scenarios import paper_scenarios
 from remorph_nb.simulation.bones import simulate_bones, template
 
 run_r = runpy.run_path(str(Path(__file__).parents[1] / "tests/comparison/r_peers.py"))["run_r"]
 # Our method and regressor, R's function, every how-manieth output R is timed on, and the target.
 REGRESSORS = [
     ("re-rlr", HuberRegression, "rlm", "a loop of MASS::rlm", 1, "20x"),
-    ("re-svm", LinearSVR, "svm", "a loop of e1071::svm", 10, ""),
+    ("re-svm", CoordinateSVR, "svm", "a loop of e1071::svm", 10, ""),
     ("re-dt", CoordinateTrees, "rpart", "a loop of rpart", 10, ""),
 ]
 

@@ -17,7 +17,11 @@ from timing import Result, best_time, print_table
 import remorph_nb as rm
 from remorph_nb.landmarks import Floats
 from remorph_nb.reconstruction.methods import make_method
-from remorph_nb.reconstruction.neural import NetworkRegressor, ReptileRegressor, SGDLinearRegressor
+from remorph_nb.reconstruction.regressors.neural import (
+    NetworkRegressor,
+    ReptileRegressor,
+    SGDLinearRegressor,
+)
 from remorph_nb.studies.pipelines import flatten
 from remorph_nb.studies.spatial import PAPER_MODELS, Experiment, compare_models
 

@@ -11,7 +11,7 @@ from sklearn.linear_model import LinearRegression
 from timing import Result, best_time, print_table
 
 import remorph_nb as rm
-from remorph_nb.geometry import superimpose
+from remorph_nb.geometry.rigid import superimpose
 from remorph_nb.landmarks import Floats, Mask
 from remorph_nb.simulation.bones import simulate_bones
 

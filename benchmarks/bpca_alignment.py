@@ -3,12 +3,12 @@
 import pandas as pd
 
 import remorph_nb as rm
-from remorph_nb.geometry import centred
-from remorph_nb.procrustes import consensus
-from remorph_nb.reconstruction.bpca import BayesianPCA
+from remorph_nb.geometry.procrustes import consensus
+from remorph_nb.geometry.rigid import centred
 from remorph_nb.reconstruction.comparison import ALL_SCENARIOS, Protocol, paired_ratios, ratio_table
-from remorph_nb.reconstruction.damage import paper_scenarios
 from remorph_nb.reconstruction.methods import make_method
+from remorph_nb.reconstruction.methods.bpca import BayesianPCA
+from remorph_nb.reconstruction.scenarios import paper_scenarios
 
 
 class AlignedAsWholeBones(BayesianPCA):

@@ -8,10 +8,10 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from remorph_nb.datasets import load_dataset as load_dataset
     from remorph_nb.errors import RemorphError as RemorphError
+    from remorph_nb.geometry.procrustes import Procrustes as Procrustes
     from remorph_nb.io import read_landmarks as read_landmarks
     from remorph_nb.io import write_landmarks as write_landmarks
     from remorph_nb.landmarks import LandmarkSet as LandmarkSet
-    from remorph_nb.procrustes import Procrustes as Procrustes
     from remorph_nb.reconstruction.imputer import LandmarkImputer as LandmarkImputer
     from remorph_nb.reconstruction.result import reconstruct as reconstruct
     from remorph_nb.reconstruction.validation import cross_validate as cross_validate
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "LandmarkImputer": "reconstruction.imputer",
     "LandmarkSet": "landmarks",
-    "Procrustes": "procrustes",
+    "Procrustes": "geometry.procrustes",
     "RemorphError": "errors",
     "cross_validate": "reconstruction.validation",
     "load_dataset": "datasets",

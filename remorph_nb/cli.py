@@ -65,7 +65,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _lab(options: argparse.Namespace) -> int:
-    from remorph_nb.lab import copy_notebooks, open_lab
+    from remorph_nb.report.lab import copy_notebooks, open_lab
 
     for path in copy_notebooks(options.folder):
         print(f"Kept your {path}. Delete or rename it to get a fresh copy.", flush=True)

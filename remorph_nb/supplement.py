@@ -19,14 +19,14 @@ from remorph_nb.checks import check_landmarks
 from remorph_nb.errors import RemorphError
 from remorph_nb.io import write_completed
 from remorph_nb.io.names import file_stems
-from remorph_nb.io.spreadsheet import csv_text
 from remorph_nb.landmarks import Floats
 from remorph_nb.meshes import write_mesh
+from remorph_nb.meshes.warping import warp_mesh
 from remorph_nb.provenance import checksums, versions
 from remorph_nb.reconstruction.methods import METHODS
 from remorph_nb.reconstruction.result import Reconstruction
 from remorph_nb.reconstruction.validation import summarize_errors
-from remorph_nb.reconstruction.warping import warp_mesh
+from remorph_nb.tables.spreadsheet import csv_text
 
 CITATIONS = {
     "": [

@@ -9,8 +9,8 @@ from sklearn.feature_selection import SelectKBest
 from sklearn.pipeline import Pipeline
 
 from remorph_nb.errors import unknown
+from remorph_nb.geometry.procrustes import Procrustes
 from remorph_nb.landmarks import Floats, LandmarkSet
-from remorph_nb.procrustes import Procrustes
 from remorph_nb.reconstruction.result import Reconstruction
 
 _CHECKS: dict[str, Callable[..., str | None]] = {}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from remorph_nb.geometry import Similarity, best_rotation, principal_frame
+from remorph_nb.geometry.rigid import Similarity, best_rotation, principal_frame
 from remorph_nb.landmarks import Floats
 
 TINY = 1e-12

@@ -11,9 +11,9 @@ from scipy.spatial import KDTree
 from remorph_nb.checks.alignment import nan_median, robust_alignment, squared_length
 from remorph_nb.checks.suspects import HIGH_SCORE, Expectation
 from remorph_nb.errors import listed
-from remorph_nb.geometry import Similarity, centroid_size
+from remorph_nb.geometry.rigid import Similarity, centroid_size
+from remorph_nb.geometry.sides import mirror, mirrored_specimens
 from remorph_nb.landmarks import Floats, Landmarks, LandmarkSet, Mask, as_landmarks
-from remorph_nb.sides import mirror, mirrored_specimens
 
 FEWEST_TO_RANK = 5  # specimens, and landmarks
 _COLUMNS = ["specimen", "landmark", "name", "score", "offset", "swapped with"]

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from remorph_nb.geometry.sides import mirror
 from remorph_nb.landmarks import LandmarkSet
-from remorph_nb.sides import mirror
 
 
 def with_planted_faults(bones: LandmarkSet, seed: int = 0) -> LandmarkSet:

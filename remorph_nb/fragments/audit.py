@@ -13,11 +13,11 @@ from remorph_nb.errors import RemorphError, listed
 from remorph_nb.fragments.protocols import MOST_CELLS, accuracy_on, summarised
 from remorph_nb.fragments.sheets import GROUPINGS, one_spelling, require_filled, rows_error
 from remorph_nb.fragments.splits import held_out, repeat_seeds
-from remorph_nb.io.numbers import MISSING_WORDS, is_number
 from remorph_nb.io.summaries import without_summary
-from remorph_nb.io.tables import find_column, numbers, read_table, require_column, text_table
 from remorph_nb.landmarks import Floats, Indices
 from remorph_nb.runner import Piece, run_tasks
+from remorph_nb.tables.numbers import MISSING_WORDS, is_number
+from remorph_nb.tables.reading import find_column, numbers, read_table, require_column, text_table
 
 LABELS = ("Agent", "Effector", "Label", "Class")
 GROUPS = (*GROUPINGS, "Specimen", "Fragment", "Mesh Name")

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from trimesh import Trimesh
 
 from remorph_nb.fragments.assemblage import EXTENTS
-from remorph_nb.geometry import principal_frame
+from remorph_nb.geometry.rigid import principal_frame
 from remorph_nb.landmarks import Floats, Indices
 
 

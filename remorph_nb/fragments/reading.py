@@ -33,7 +33,7 @@ from remorph_nb.io.formats.meshlab import read_picked_points
 from remorph_nb.io.names import is_hidden
 from remorph_nb.io.specimen import Specimen
 from remorph_nb.landmarks import Floats
-from remorph_nb.meshes import FORMATS, read_mesh
+from remorph_nb.meshes.files import FORMATS, read_mesh
 from remorph_nb.runner import Piece, run_tasks
 
 TABLES = (".csv", ".tsv", ".xlsx")

@@ -17,9 +17,9 @@ from remorph_nb.fragments.assemblage import (
     YES_NO_COLUMNS,
 )
 from remorph_nb.io.names import usual_spellings
-from remorph_nb.io.numbers import MISSING_WORDS
 from remorph_nb.io.summaries import without_summary
-from remorph_nb.io.tables import find_column, heading_key, numbers, read_table, require_column
+from remorph_nb.tables.numbers import MISSING_WORDS
+from remorph_nb.tables.reading import find_column, heading_key, numbers, read_table, require_column
 
 KEYS = ["Specimen", "BreakNo"]
 END_NAMES = ["ep1", "ep2"]

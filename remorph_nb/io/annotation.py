@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from remorph_nb.io.source import Source
 from remorph_nb.io.specimen import Specimen
 from remorph_nb.landmarks import LandmarkSet
+from remorph_nb.tables.source import Source
 
 PREFIX = "remorph {"
 # Some readers in R look for these anywhere in a line, comments included.

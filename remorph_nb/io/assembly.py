@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from remorph_nb.errors import listed
-from remorph_nb.io import limits
+from remorph_nb.geometry.units import conversion_factor
 from remorph_nb.io.matching import LONG_FORMATS, are_meaningful, label_keys, made_up_apart
 from remorph_nb.io.options import ReadOptions
 from remorph_nb.io.specimen import Contents, Specimen
 from remorph_nb.landmarks import Indices, LandmarkSet
-from remorph_nb.units import conversion_factor
+from remorph_nb.tables import limits
 
 
 def assemble(files: list[Contents], options: ReadOptions, units: str | None) -> LandmarkSet:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from remorph_nb.errors import RemorphError, unknown
-from remorph_nb.io.numbers import is_number
+from remorph_nb.tables.numbers import is_number
 
 _CHOICES: dict[str, tuple[Any, ...]] = {
     "dims": (2, 3),

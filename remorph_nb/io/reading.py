@@ -7,7 +7,6 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from remorph_nb.errors import RemorphError, listed
-from remorph_nb.io import limits
 from remorph_nb.io.assembly import assemble
 from remorph_nb.io.companions import TableLike, with_companions, with_one_spelling
 from remorph_nb.io.formats import (
@@ -26,9 +25,10 @@ from remorph_nb.io.formats.layout import natural_key
 from remorph_nb.io.gaps import find_gaps
 from remorph_nb.io.names import distinct_names, is_hidden
 from remorph_nb.io.options import ReadOptions
-from remorph_nb.io.source import NotLandmarks, Source
 from remorph_nb.io.specimen import Contents
 from remorph_nb.landmarks import LandmarkSet
+from remorph_nb.tables import limits
+from remorph_nb.tables.source import NotLandmarks, Source
 
 Reader = Callable[[Source, ReadOptions], Contents]
 _TEXT_FORMATS = (markups, fcsv, amira, idav, nts, meshlab, morphologika, tps)

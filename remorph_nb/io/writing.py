@@ -10,9 +10,9 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from remorph_nb.errors import RemorphError, unknown
 from remorph_nb.io.formats import markups, morphologika, nts, tabular, tps
 from remorph_nb.io.names import distinct_names, file_stems, numbered_repeats
-from remorph_nb.io.spreadsheet import csv_text
-from remorph_nb.io.workbook import write_workbook
 from remorph_nb.landmarks import Landmarks, LandmarkSet, as_landmarks
+from remorph_nb.tables.spreadsheet import csv_text
+from remorph_nb.tables.workbook import write_workbook
 
 SUFFIXES = {
     "csv": ".csv",

@@ -8,9 +8,9 @@ import plotly.graph_objects as go
 from trimesh import Trimesh
 from trimesh.creation import icosphere
 
-from remorph_nb.geometry import centred, principal_frame
+from remorph_nb.geometry.rigid import centred, principal_frame
 from remorph_nb.landmarks import Floats, Mask
-from remorph_nb.meshes import coarsened
+from remorph_nb.meshes.files import coarsened
 from remorph_nb.plots.meshes import mesh_trace
 from remorph_nb.plots.style import BLUE, GREEN, GREY, ORANGE, equal_scene, plain, styled
 

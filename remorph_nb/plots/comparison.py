@@ -8,7 +8,7 @@ import pandas as pd
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
-from remorph_nb.geometry import principal_frame
+from remorph_nb.geometry.rigid import principal_frame
 from remorph_nb.landmarks import Floats, Mask
 from remorph_nb.plots.style import (
     BLACK,
@@ -24,7 +24,7 @@ from remorph_nb.plots.style import (
     plain,
     styled,
 )
-from remorph_nb.reconstruction.toy import Toy, X
+from remorph_nb.reconstruction.regressors.toy import Toy, X
 
 # Colour, marker and dash: there are more methods than safe colours.
 _LOOKS = {

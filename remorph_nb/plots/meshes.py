@@ -6,7 +6,7 @@ import numpy as np
 import plotly.graph_objects as go
 from trimesh import Trimesh
 
-from remorph_nb.geometry import principal_frame
+from remorph_nb.geometry.rigid import principal_frame
 from remorph_nb.landmarks import Floats
 from remorph_nb.plots.style import DIVERGING, equal_scene, plain, styled
 

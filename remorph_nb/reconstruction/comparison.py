@@ -12,15 +12,15 @@ from scipy.stats import t as student
 
 from remorph_nb.errors import RemorphError, unknown
 from remorph_nb.landmarks import Floats, Indices, Landmarks, LandmarkSet, Mask
-from remorph_nb.reconstruction.base import Method
-from remorph_nb.reconstruction.damage import cut
 from remorph_nb.reconstruction.methods import make_method
+from remorph_nb.reconstruction.methods.base import Method
+from remorph_nb.reconstruction.methods.reverse_engineering import Components
 from remorph_nb.reconstruction.preparation import (
     group_codes,
     group_labels,
     one_sided,
 )
-from remorph_nb.reconstruction.reverse_engineering import Components
+from remorph_nb.reconstruction.scenarios import cut
 from remorph_nb.reconstruction.validation import (
     make_folds,
     make_jobs,

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist, pdist
 
+from remorph_nb.geometry.spline import ThinPlateSpline
 from remorph_nb.landmarks import Floats, LandmarkSet, Mask
 from remorph_nb.reconstruction.comparison import COMPONENT_COUNTS, Comparison
-from remorph_nb.reconstruction.damage import mean_form
 from remorph_nb.reconstruction.ordination import Ordination
-from remorph_nb.reconstruction.spline import ThinPlateSpline
+from remorph_nb.reconstruction.scenarios import mean_form
 
 NEIGHBOURS = 12
 

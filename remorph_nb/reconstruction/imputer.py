@@ -9,10 +9,13 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from remorph_nb.errors import RemorphError, listed, unknown
+from remorph_nb.geometry.sides import mirror, side_against
+from remorph_nb.geometry.units import conversion_factor
 from remorph_nb.io.matching import match_landmarks
 from remorph_nb.landmarks import Floats, Indices, Landmarks, LandmarkSet, Mask, as_landmarks
 from remorph_nb.reconstruction.methods import make_method
-from remorph_nb.reconstruction.partial import PartialReferences, patterns
+from remorph_nb.reconstruction.methods.partial import PartialReferences, patterns
+from remorph_nb.reconstruction.methods.reverse_engineering import Components
 from remorph_nb.reconstruction.preparation import (
     group_codes,
     group_labels,
@@ -20,10 +23,7 @@ from remorph_nb.reconstruction.preparation import (
     require_like_size,
     require_spread,
 )
-from remorph_nb.reconstruction.reverse_engineering import Components
 from remorph_nb.runner import one_thread
-from remorph_nb.sides import mirror, side_against
-from remorph_nb.units import conversion_factor
 
 SIDES = {"auto": 0, "same": 1, "opposite": -1}
 

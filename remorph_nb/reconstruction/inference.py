@@ -8,12 +8,12 @@ import pandas as pd
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from remorph_nb.errors import RemorphError, unknown
-from remorph_nb.geometry import centroid_size, principal_frame
+from remorph_nb.geometry.rigid import centroid_size, principal_frame
+from remorph_nb.geometry.sides import mirror
 from remorph_nb.landmarks import Floats, Mask
 from remorph_nb.reconstruction.ordination import Ordination
 from remorph_nb.reconstruction.preparation import group_labels
 from remorph_nb.reconstruction.result import Reconstruction
-from remorph_nb.sides import mirror
 
 LEAST_GROUP_SIZE = 3
 MOST_DISCRIMINANT_PCS = 20

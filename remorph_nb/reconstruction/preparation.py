@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from remorph_nb.errors import RemorphError, listed, unknown
-from remorph_nb.geometry import centred, centroid_size
+from remorph_nb.geometry.rigid import centred, centroid_size
+from remorph_nb.geometry.sides import mirror, mirrored_specimens
 from remorph_nb.landmarks import Floats, Indices, Landmarks, LandmarkSet, as_landmarks
-from remorph_nb.sides import mirror, mirrored_specimens
 
 LEAST_REFERENCES = 5
 # A fossil this many times beyond the largest or smallest reference is taken for a slip of unit.

@@ -10,13 +10,13 @@ import pandas as pd
 from remorph_nb.errors import RemorphError, listed
 from remorph_nb.landmarks import Floats, Landmarks, Mask
 from remorph_nb.reconstruction.imputer import Damage, LandmarkImputer
+from remorph_nb.reconstruction.methods.reverse_engineering import Components
 from remorph_nb.reconstruction.preparation import (
     group_codes,
     mixed_sides_message,
     require_other_groups,
 )
-from remorph_nb.reconstruction.reverse_engineering import Components
-from remorph_nb.reconstruction.uncertainty import Rehearsal
+from remorph_nb.reconstruction.rehearsal import Rehearsal
 from remorph_nb.runner import cell_seed, one_thread
 
 SIZE_TOLERANCE = 1.1

@@ -5,15 +5,15 @@ from functools import cache
 import numpy as np
 
 from remorph_nb.errors import RemorphError, listed
-from remorph_nb.geometry import centroid_size, norm, superimpose
+from remorph_nb.geometry.rigid import centroid_size, norm, superimpose
+from remorph_nb.geometry.sides import mirror, side_against
+from remorph_nb.geometry.units import conversion_factor
 from remorph_nb.io.matching import match_landmarks
 from remorph_nb.landmarks import Floats, LandmarkSet, Mask
 from remorph_nb.reconstruction.imputer import LandmarkImputer
+from remorph_nb.reconstruction.methods.reverse_engineering import Components
 from remorph_nb.reconstruction.ordination import Ordination
-from remorph_nb.reconstruction.reverse_engineering import Components
 from remorph_nb.reconstruction.validation import score
-from remorph_nb.sides import mirror, side_against
-from remorph_nb.units import conversion_factor
 
 SAME_SHAPE = 1e-3  # Procrustes distance; allows for a copy that was saved with few decimals
 

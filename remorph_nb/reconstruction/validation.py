@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from remorph_nb.errors import RemorphError
-from remorph_nb.geometry import rms_distance, superimpose
+from remorph_nb.geometry.rigid import rms_distance, superimpose
 from remorph_nb.landmarks import Floats, Indices, Landmarks, LandmarkSet, Mask
-from remorph_nb.reconstruction.base import Fold, Method
-from remorph_nb.reconstruction.damage import named_scenarios
 from remorph_nb.reconstruction.methods import make_method
-from remorph_nb.reconstruction.partial import PartialReferences
+from remorph_nb.reconstruction.methods.base import Fold, Method
+from remorph_nb.reconstruction.methods.partial import PartialReferences
+from remorph_nb.reconstruction.methods.reverse_engineering import Components
 from remorph_nb.reconstruction.preparation import (
     group_codes,
     group_labels,
@@ -22,7 +22,7 @@ from remorph_nb.reconstruction.preparation import (
     require_other_groups,
     require_spread,
 )
-from remorph_nb.reconstruction.reverse_engineering import Components
+from remorph_nb.reconstruction.scenarios import named_scenarios
 from remorph_nb.runner import Piece, run_tasks
 
 FOLDS_PER_TASK = 10

@@ -11,11 +11,11 @@ import pandas as pd
 from tqdm import tqdm
 
 from remorph_nb.errors import RemorphError, unknown
-from remorph_nb.io.numbers import MISSING_WORDS
-from remorph_nb.io.tables import heading_key, numbers, read_table
 from remorph_nb.report.html import TEMPLATES
 from remorph_nb.report.parameters import Parameter, declared_parameters, find_notebook
 from remorph_nb.report.run import run_report
+from remorph_nb.tables.numbers import MISSING_WORDS
+from remorph_nb.tables.reading import heading_key, numbers, read_table
 
 LABEL = "label"
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from remorph_nb.geometry import best_rotation, norm
-from remorph_nb.procrustes import consensus, standardize
+from remorph_nb.geometry.procrustes import consensus, standardize
+from remorph_nb.geometry.rigid import best_rotation, norm
 from remorph_nb.runner import Piece
 from remorph_nb.studies.limits import check_sample
 from remorph_nb.studies.repeats import batch_size, repeat

@@ -9,8 +9,8 @@ from math import floor
 import numpy as np
 
 from remorph_nb.errors import RemorphError, unknown
+from remorph_nb.geometry.procrustes import consensus, rotate_onto, standardize
 from remorph_nb.landmarks import Floats
-from remorph_nb.procrustes import consensus, rotate_onto, standardize
 from remorph_nb.studies.limits import check_number
 
 PIPELINES = ("contaminated", "clean")

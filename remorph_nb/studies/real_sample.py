@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from remorph_nb.errors import RemorphError, listed, unknown
-from remorph_nb.geometry import centroid_size
+from remorph_nb.geometry.rigid import centroid_size
 from remorph_nb.landmarks import Floats, Landmarks
 from remorph_nb.reconstruction.preparation import MixedSidesWarning, mixed_sides_message, one_sided
 from remorph_nb.runner import Piece

@@ -16,8 +16,8 @@ import pandas as pd
 import plotly.graph_objects as go
 from IPython.display import display
 
-from remorph_nb.io.spreadsheet import csv_text
 from remorph_nb.plots.style import CONFIG
+from remorph_nb.tables.spreadsheet import csv_text
 
 PLOTLY = "application/vnd.plotly.v1+json"
 MOST_ROWS_SHOWN = 60

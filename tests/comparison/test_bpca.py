@@ -5,9 +5,9 @@ import pytest
 from comparison.r_peers import BPCA_COMPONENTS, STORED, matrix_with_gaps
 
 from remorph_nb.errors import RemorphError
-from remorph_nb.geometry import rms_distance
-from remorph_nb.reconstruction.bpca import BayesianPCA, impute
-from remorph_nb.reconstruction.geometric import MeanForm
+from remorph_nb.geometry.rigid import rms_distance
+from remorph_nb.reconstruction.methods.bpca import BayesianPCA, impute
+from remorph_nb.reconstruction.methods.geometric import MeanForm
 from remorph_nb.simulation.bones import simulate_bones
 
 BONES = simulate_bones("femur", per_group=10).select("1-60")

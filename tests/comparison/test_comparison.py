@@ -9,13 +9,13 @@ from scipy.stats import ttest_rel
 from sklearn.decomposition import PCA
 
 from remorph_nb.errors import RemorphError
-from remorph_nb.procrustes import Procrustes
+from remorph_nb.geometry.procrustes import Procrustes
+from remorph_nb.geometry.sides import mirror
 from remorph_nb.reconstruction import distortion
 from remorph_nb.reconstruction.comparison import ALL_SCENARIOS, Protocol, error_table, paired_ratios
 from remorph_nb.reconstruction.ordination import Ordination
 from remorph_nb.reconstruction.trial import FossilTrial
 from remorph_nb.reconstruction.validation import cross_validate
-from remorph_nb.sides import mirror
 from remorph_nb.simulation.bones import simulate_bones, simulate_fossil
 
 BONES = simulate_bones("femur", per_group=10)

@@ -7,10 +7,10 @@ from scipy.interpolate import RBFInterpolator
 from trimesh.creation import box, icosphere
 from trimesh.proximity import closest_point
 
-from remorph_nb import meshes
 from remorph_nb.errors import RemorphError
-from remorph_nb.meshes import coarsened, read_mesh, write_mesh
-from remorph_nb.reconstruction.warping import signed_distances, warp_mesh
+from remorph_nb.meshes import files as meshes
+from remorph_nb.meshes.files import coarsened, read_mesh, write_mesh
+from remorph_nb.meshes.warping import signed_distances, warp_mesh
 
 BALL = icosphere(3, radius=10)
 MARKS = np.array(BALL.vertices[:30])

@@ -10,17 +10,21 @@ from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.estimator_checks import check_estimator
 
 from remorph_nb.errors import RemorphError
-from remorph_nb.reconstruction.regressors import CoordinateTrees, HuberRegression, LinearSVR
-from remorph_nb.reconstruction.toy import toy_fits, toy_problems
+from remorph_nb.reconstruction.regressors import CoordinateSVR, CoordinateTrees, HuberRegression
+from remorph_nb.reconstruction.regressors.toy import toy_fits, toy_problems
 
 INPUTS, OUTPUTS, NEW = regression_problem().values()
-each_regressor = pytest.mark.parametrize("kind", [HuberRegression, LinearSVR, CoordinateTrees])
+each_regressor = pytest.mark.parametrize("kind", [HuberRegression, CoordinateSVR, CoordinateTrees])
 
 
 # e1071 stops at a tolerance of 0.001, short of the optimum.
 @pytest.mark.parametrize(
     ("kind", "peer", "tolerance"),
-    [(HuberRegression, "rlm", 1e-5), (LinearSVR, "svm", 5e-3), (CoordinateTrees, "rpart", 1e-6)],
+    [
+        (HuberRegression, "rlm", 1e-5),
+        (CoordinateSVR, "svm", 5e-3),
+        (CoordinateTrees, "rpart", 1e-6),
+    ],
 )
 def test_agrees_with_r(kind, peer, tolerance):
     difference = kind().fit(INPUTS, OUTPUTS).predict(NEW) - json.loads(STORED.read_text())[peer]
@@ -28,7 +32,9 @@ def test_agrees_with_r(kind, peer, tolerance):
 
 
 def test_svr_reaches_libsvms_optimum_under_other_settings():
-    ours = LinearSVR(cost=0.2, epsilon=0.7, scale=False).fit(INPUTS, OUTPUTS[:, :3]).predict(NEW)
+    ours = (
+        CoordinateSVR(cost=0.2, epsilon=0.7, scale=False).fit(INPUTS, OUTPUTS[:, :3]).predict(NEW)
+    )
     peer = SVR(kernel="linear", C=0.2, epsilon=0.7, tol=1e-9)
     theirs = np.column_stack([peer.fit(INPUTS, y).predict(NEW) for y in OUTPUTS.T[:3]])
     np.testing.assert_allclose(ours, theirs, atol=2e-3)
@@ -71,7 +77,7 @@ def test_is_a_scikit_learn_regressor(kind):
 
 @pytest.mark.parametrize(
     "regressor",
-    [HuberRegression(k=0), LinearSVR(cost=-1), LinearSVR(epsilon=-1), CoordinateTrees(40)],
+    [HuberRegression(k=0), CoordinateSVR(cost=-1), CoordinateSVR(epsilon=-1), CoordinateTrees(40)],
 )
 def test_impossible_settings_are_refused(regressor):
     with pytest.raises(RemorphError):

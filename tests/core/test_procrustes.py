@@ -12,8 +12,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 import remorph_nb as rm
-from remorph_nb.geometry import best_rotation, centred, centroid_size
-from remorph_nb.sides import mirror
+from remorph_nb.geometry.rigid import best_rotation, centred, centroid_size
+from remorph_nb.geometry.sides import mirror
 
 seeds = st.integers(0, 10_000)
 

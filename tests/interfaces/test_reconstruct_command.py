@@ -11,9 +11,9 @@ from shapes import posed
 
 import remorph_nb as rm
 from remorph_nb.cli import main
-from remorph_nb.geometry import rms_distance
+from remorph_nb.geometry.rigid import rms_distance
+from remorph_nb.geometry.sides import mirror
 from remorph_nb.meshes import read_mesh
-from remorph_nb.sides import mirror
 from remorph_nb.supplement import Supplement
 
 

@@ -9,7 +9,7 @@ import pytest
 from nbformat import v4
 
 from remorph_nb.cli import main
-from remorph_nb.lab import copy_notebooks
+from remorph_nb.report.lab import copy_notebooks
 from remorph_nb.report.parameters import find_notebook, report_notebooks
 
 RECONSTRUCT = find_notebook("reconstruct")

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from remorph_nb import RemorphError, read_landmarks, write_landmarks
-from remorph_nb.io import limits
+from remorph_nb.tables import limits
 
 R_FILES = Path(__file__).parent / "r"
 WRITTEN = ["csv", "wide_csv", "xlsx", "tps", "nts", "morphologika", "mrk.json"]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from remorph_nb import LandmarkSet, RemorphError, load_dataset, read_landmarks
-from remorph_nb.geometry import centred, principal_frame
+from remorph_nb.geometry.rigid import centred, principal_frame
 
 NEED_OPTIONS = {
     "nts_B_labels_mosquito.nts": {"dims": 2},

@@ -7,8 +7,8 @@ import openpyxl
 import pytest
 
 from remorph_nb import RemorphError, read_landmarks
-from remorph_nb.io import tables
-from remorph_nb.io.tables import find_column, numbers, read_table
+from remorph_nb.tables import reading as tables
+from remorph_nb.tables.reading import find_column, numbers, read_table
 
 CLEAN = "specimen,landmark,x,y\n007,apex,1.5,-2.25\n007,base,1234.5,4\nPan é,base,5,6.125\n"
 EXPECTED = [[[1.5, -2.25], [1234.5, 4]], [[np.nan, np.nan], [5, 6.125]]]

@@ -7,7 +7,11 @@ from sklearn.base import clone
 from sklearn.linear_model import LinearRegression
 
 from remorph_nb.errors import RemorphError
-from remorph_nb.reconstruction.neural import NetworkRegressor, ReptileRegressor, SGDLinearRegressor
+from remorph_nb.reconstruction.regressors.neural import (
+    NetworkRegressor,
+    ReptileRegressor,
+    SGDLinearRegressor,
+)
 
 QUICK = [NetworkRegressor(epochs=20), ReptileRegressor(epochs=5), SGDLinearRegressor(epochs=20)]
 

@@ -12,10 +12,13 @@ from sklearn.linear_model import BayesianRidge, LinearRegression
 from sklearn.model_selection import LeaveOneGroupOut, LeaveOneOut, cross_val_predict
 
 import remorph_nb as rm
+from remorph_nb.geometry.spline import ThinPlateSpline
 from remorph_nb.reconstruction.methods import make_method
-from remorph_nb.reconstruction.reverse_engineering import leave_one_out_errors, principal_scores
-from remorph_nb.reconstruction.spline import ThinPlateSpline
-from remorph_nb.reconstruction.stacking import held_out_operator
+from remorph_nb.reconstruction.methods.reverse_engineering import (
+    leave_one_out_errors,
+    principal_scores,
+)
+from remorph_nb.reconstruction.methods.stacking import held_out_operator
 
 
 @pytest.fixture(scope="module")

@@ -7,9 +7,9 @@ import pytest
 from shapes import broken, posed, sample
 
 import remorph_nb as rm
-from remorph_nb.reconstruction.damage import cut
+from remorph_nb.geometry.sides import mirror, mirrored_specimens
 from remorph_nb.reconstruction.preparation import MixedSidesWarning
-from remorph_nb.sides import mirror, mirrored_specimens
+from remorph_nb.reconstruction.scenarios import cut
 
 COORDS = sample(specimens=30)
 REFERENCE = rm.LandmarkSet(COORDS[1:], units="mm")

@@ -9,9 +9,9 @@ from shapes import broken, posed, sample
 
 import remorph_nb as rm
 from remorph_nb import runner
+from remorph_nb.geometry.sides import mirror
 from remorph_nb.reconstruction.methods import METHODS, make_method
 from remorph_nb.reconstruction.validation import make_folds, predict_held_out
-from remorph_nb.sides import mirror
 
 pytestmark = pytest.mark.parametrize("method", METHODS)
 cases = given(seed=st.integers(0, 10_000), dims=st.sampled_from([2, 3]))

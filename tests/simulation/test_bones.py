@@ -4,7 +4,7 @@ from scipy.stats import ttest_ind
 from trimesh.proximity import closest_point
 
 from remorph_nb.errors import RemorphError
-from remorph_nb.geometry import centred, centroid_size
+from remorph_nb.geometry.rigid import centred, centroid_size
 from remorph_nb.reconstruction.ordination import Ordination
 from remorph_nb.simulation.bones import simulate_bones, simulate_fossil, template
 from remorph_nb.simulation.solids import ellipsoid, triangulate

@@ -8,7 +8,7 @@ from pandas.testing import assert_frame_equal
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import root_mean_squared_error
 
-from remorph_nb.procrustes import Procrustes
+from remorph_nb.geometry.procrustes import Procrustes
 from remorph_nb.runner import cell_seed
 from remorph_nb.studies.boundary import boundary_table, locate_diagonal, peaks
 from remorph_nb.studies.displacement import decay_exponents, displacements

@@ -9,8 +9,8 @@ from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression, RidgeCV
 
 from remorph_nb.errors import RemorphError
-from remorph_nb.geometry import centred, centroid_size
-from remorph_nb.procrustes import Procrustes
+from remorph_nb.geometry.procrustes import Procrustes
+from remorph_nb.geometry.rigid import centred, centroid_size
 from remorph_nb.studies.pipelines import (
     RIDGE_PENALTIES,
     LinearFits,

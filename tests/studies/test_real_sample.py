@@ -12,8 +12,8 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import make_pipeline
 
 from remorph_nb.errors import RemorphError
+from remorph_nb.geometry.procrustes import Procrustes
 from remorph_nb.landmarks import LandmarkSet
-from remorph_nb.procrustes import Procrustes
 from remorph_nb.runner import cell_seed
 from remorph_nb.studies.real_sample import contamination_errors, prediction_problem
 from remorph_nb.studies.shapes import ShapeModel

@@ -2,10 +2,10 @@
 
 import re
 
-from remorph_nb.io.numbers import count_at, point_rows
 from remorph_nb.io.options import ReadOptions
-from remorph_nb.io.source import NotLandmarks, Source
 from remorph_nb.io.specimen import Contents, Specimen
+from remorph_nb.tables.numbers import count_at, point_rows
+from remorph_nb.tables.source import NotLandmarks, Source
 
 SIGNATURE = re.compile(r"(?i)\A\s*#\s*(AmiraMesh|Avizo|HyperMesh)")
 BINARY = re.compile(rb"(?i)#\s*(AmiraMesh|Avizo|HyperMesh).*BINARY")

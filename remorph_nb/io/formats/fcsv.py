@@ -5,10 +5,10 @@ import re
 
 import numpy as np
 
-from remorph_nb.io.numbers import number_at
 from remorph_nb.io.options import ReadOptions
-from remorph_nb.io.source import Source
 from remorph_nb.io.specimen import Contents, Specimen
+from remorph_nb.tables.numbers import number_at
+from remorph_nb.tables.source import Source
 
 SIGNATURE = re.compile(r'(?i)\A\s*"?#\s*(Markups fiducial file|Fiducial List file)')
 _AXES = {"0": "RAS", "RAS": "RAS", "1": "LPS", "LPS": "LPS"}

@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 
-from remorph_nb.io.numbers import count_at, number_at
 from remorph_nb.io.options import ReadOptions
-from remorph_nb.io.source import Source
 from remorph_nb.io.specimen import Contents, Specimen
+from remorph_nb.tables.numbers import count_at, number_at
+from remorph_nb.tables.source import Source
 
 SIGNATURE = re.compile(r"(?i)\A\s*Version[ \t]+1[.,]0[ \t]*\n")
 

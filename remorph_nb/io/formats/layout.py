@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from remorph_nb.errors import RemorphError, listed
-from remorph_nb.io.headings import LANDMARK_HEADINGS, SPECIMEN_HEADINGS
 from remorph_nb.io.options import ReadOptions
-from remorph_nb.io.source import NotLandmarks
-from remorph_nb.io.spreadsheet import restored
-from remorph_nb.io.tables import heading_key, holds_numbers
+from remorph_nb.tables.reading import heading_key, holds_numbers
+from remorph_nb.tables.source import NotLandmarks
+from remorph_nb.tables.spreadsheet import restored
+from remorph_nb.tables.vocabulary import LANDMARK_HEADINGS, SPECIMEN_HEADINGS
 
 _AXIS_LAST = re.compile(r"(?is)(.+?)[ _.:-]?([xyz])")
 _AXIS_FIRST = re.compile(r"(?is)([xyz])(?:[ _.:-]|(?=\d))(.+)")

@@ -9,9 +9,9 @@ import numpy as np
 from remorph_nb.errors import RemorphError, unknown
 from remorph_nb.io.names import is_stem_for
 from remorph_nb.io.options import ReadOptions
-from remorph_nb.io.source import NotLandmarks, Source
 from remorph_nb.io.specimen import Contents, Specimen
 from remorph_nb.landmarks import LandmarkSet
+from remorph_nb.tables.source import NotLandmarks, Source
 
 SIGNATURE = re.compile(r"\A\s*\{")
 SCHEMA = (

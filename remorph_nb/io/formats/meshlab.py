@@ -8,10 +8,10 @@ import numpy as np
 from defusedxml.ElementTree import fromstring
 
 from remorph_nb.errors import RemorphError
-from remorph_nb.io.numbers import parse_number
 from remorph_nb.io.options import ReadOptions
-from remorph_nb.io.source import Source
 from remorph_nb.io.specimen import Contents, Specimen
+from remorph_nb.tables.numbers import parse_number
+from remorph_nb.tables.source import Source
 
 SIGNATURE = re.compile(r"<(!DOCTYPE\s+)?PickedPoints")
 

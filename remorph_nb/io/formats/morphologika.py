@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from remorph_nb.io import limits
 from remorph_nb.io.annotation import PREFIX, annotation, apply_annotations, one_line
-from remorph_nb.io.numbers import count_at, point_rows, rows_text
 from remorph_nb.io.options import ReadOptions
-from remorph_nb.io.source import Source
 from remorph_nb.io.specimen import Contents, Specimen
 from remorph_nb.landmarks import LandmarkSet
+from remorph_nb.tables import limits
+from remorph_nb.tables.numbers import count_at, point_rows, rows_text
+from remorph_nb.tables.source import Source
 
 SIGNATURE = re.compile(r"(?im)^[ \t]*\[(individuals|rawpoints)\]")
 _HEADING = re.compile(r"\[([A-Za-z ]+)\][ \t]*\n")

@@ -6,13 +6,13 @@ from contextlib import suppress
 
 import numpy as np
 
-from remorph_nb.io import limits
 from remorph_nb.io.annotation import PREFIX, annotation, apply_annotations, one_line
-from remorph_nb.io.numbers import number_at, rows_text
 from remorph_nb.io.options import ReadOptions
-from remorph_nb.io.source import NotLandmarks, Source
 from remorph_nb.io.specimen import Contents, Specimen
 from remorph_nb.landmarks import Floats, Indices, LandmarkSet
+from remorph_nb.tables import limits
+from remorph_nb.tables.numbers import number_at, rows_text
+from remorph_nb.tables.source import NotLandmarks, Source
 
 SIGNATURE = re.compile(
     r"""\A(?:[ \t]*(?:["'].*)?\n)*+[ \t]*1[ \t]+(?P<rows>[0-9]{1,18})(?P<row_labels>[LBE]?)

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from remorph_nb.errors import RemorphError, listed, unknown
-from remorph_nb.io import limits
 from remorph_nb.io.options import ReadOptions
-from remorph_nb.io.source import NotLandmarks, Source
 from remorph_nb.io.specimen import Contents, Specimen
+from remorph_nb.tables import limits
+from remorph_nb.tables.source import NotLandmarks, Source
 
 _PACKED: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,

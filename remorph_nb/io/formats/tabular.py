@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from remorph_nb.errors import listed
-from remorph_nb.io import limits
 from remorph_nb.io.formats.layout import (
     Layout,
     are_numbered_alike,
@@ -17,15 +16,22 @@ from remorph_nb.io.formats.layout import (
     in_numeric_order,
     with_axis_row,
 )
-from remorph_nb.io.headings import LANDMARK_HEADINGS, SPECIMEN_HEADINGS
 from remorph_nb.io.matching import label_key
 from remorph_nb.io.options import ReadOptions
-from remorph_nb.io.source import NotLandmarks, Source
 from remorph_nb.io.specimen import Contents, Specimen
-from remorph_nb.io.spreadsheet import restored
 from remorph_nb.io.summaries import summary_rows
-from remorph_nb.io.tables import cell_error, find_column, heading_key, number_grid, table_blocks
 from remorph_nb.landmarks import Floats, Indices, LandmarkSet, Mask
+from remorph_nb.tables import limits
+from remorph_nb.tables.reading import (
+    cell_error,
+    find_column,
+    heading_key,
+    number_grid,
+    table_blocks,
+)
+from remorph_nb.tables.source import NotLandmarks, Source
+from remorph_nb.tables.spreadsheet import restored
+from remorph_nb.tables.vocabulary import LANDMARK_HEADINGS, SPECIMEN_HEADINGS
 
 _TRUTH = dict.fromkeys(("1", "true", "yes", "y"), True)
 _TRUTH |= dict.fromkeys(("0", "false", "no", "n", ""), False)

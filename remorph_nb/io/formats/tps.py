@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from remorph_nb.io import limits
 from remorph_nb.io.annotation import PREFIX, annotation, apply_annotations, one_line
-from remorph_nb.io.numbers import count_at, number_at, plain_rows, point_rows, rows_text
 from remorph_nb.io.options import ReadOptions
-from remorph_nb.io.source import Source
 from remorph_nb.io.specimen import Contents, Specimen
 from remorph_nb.landmarks import Floats, LandmarkSet
+from remorph_nb.tables import limits
+from remorph_nb.tables.numbers import count_at, number_at, plain_rows, point_rows, rows_text
+from remorph_nb.tables.source import Source
 
 # Other keys or a title may stand before the first record, but no row of a table.
 SIGNATURE = re.compile(r"(?i)\A(?>\w+=.*\n|[^\t,;\n]*\n|\s*\n)*?[ \t]*LM3?[ \t]*=")

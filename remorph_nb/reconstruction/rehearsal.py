@@ -5,12 +5,12 @@ from scipy.spatial.distance import cdist
 from scipy.special import chdtri
 
 from remorph_nb.errors import RemorphError
-from remorph_nb.geometry import centroid_size, norm, rms_distance, superimpose
+from remorph_nb.geometry.procrustes import consensus, rotate_onto, standardize
+from remorph_nb.geometry.rigid import centroid_size, norm, rms_distance, superimpose
 from remorph_nb.landmarks import Floats, Indices, Mask
-from remorph_nb.procrustes import consensus, rotate_onto, standardize
-from remorph_nb.reconstruction.base import Fold, Method
 from remorph_nb.reconstruction.methods import make_method
-from remorph_nb.reconstruction.reverse_engineering import Components
+from remorph_nb.reconstruction.methods.base import Fold, Method
+from remorph_nb.reconstruction.methods.reverse_engineering import Components
 from remorph_nb.reconstruction.validation import predict_held_out, score
 
 MOST_SINGLE_FOLDS = 30

@@ -12,8 +12,8 @@ from typing import Any
 import pandas as pd
 
 from remorph_nb.errors import RemorphError, listed, unknown
-from remorph_nb.io import limits
-from remorph_nb.io.source import Source, uniform
+from remorph_nb.tables import limits
+from remorph_nb.tables.source import Source, uniform
 
 MOST_ROWS, MOST_COLUMNS = 1_048_576, 16_384  # Excel's own limits
 

@@ -2,11 +2,11 @@
 
 from typing import Self
 
-from remorph_nb.geometry import centred, superimpose
+from remorph_nb.geometry.procrustes import consensus
+from remorph_nb.geometry.rigid import centred, superimpose
+from remorph_nb.geometry.spline import ThinPlateSpline
 from remorph_nb.landmarks import Floats, Indices, Mask
-from remorph_nb.procrustes import consensus
-from remorph_nb.reconstruction.base import Method
-from remorph_nb.reconstruction.spline import ThinPlateSpline
+from remorph_nb.reconstruction.methods.base import Method
 
 
 class MeanForm(Method):

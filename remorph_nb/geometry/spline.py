@@ -5,7 +5,7 @@ from scipy.linalg import lu_factor, lu_solve
 from scipy.spatial.distance import cdist
 from scipy.special import xlogy
 
-from remorph_nb.geometry import centroid
+from remorph_nb.geometry.rigid import centroid
 from remorph_nb.landmarks import Floats
 
 _CHUNK_VALUES = 2_000_000

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from remorph_nb.landmarks import Floats, Indices, Mask
-from remorph_nb.reconstruction.base import Method
+from remorph_nb.reconstruction.methods.base import Method
 
 
 def patterns(flags: Mask) -> Iterator[tuple[Mask, Indices]]:

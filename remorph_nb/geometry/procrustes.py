@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from remorph_nb.errors import RemorphError, listed
-from remorph_nb.geometry import best_rotation, centred, norm, principal_frame
+from remorph_nb.geometry.rigid import best_rotation, centred, norm, principal_frame
 from remorph_nb.landmarks import Floats, Landmarks, as_landmarks
 
 TOLERANCE = 1e-10

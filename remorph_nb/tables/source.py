@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from bs4 import UnicodeDammit
 
 from remorph_nb.errors import RemorphError
-from remorph_nb.io import limits
+from remorph_nb.tables import limits
 
 
 def uniform(text: str) -> str:

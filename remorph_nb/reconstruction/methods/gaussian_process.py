@@ -12,12 +12,12 @@ from typing import Self
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from remorph_nb.geometry import Similarity, centred, centroid_size, superimpose
+from remorph_nb.geometry.procrustes import consensus, standardize
+from remorph_nb.geometry.rigid import Similarity, centred, centroid_size, superimpose
+from remorph_nb.geometry.spline import ThinPlateSpline
 from remorph_nb.landmarks import Floats, Indices, Mask
-from remorph_nb.procrustes import consensus, standardize
-from remorph_nb.reconstruction.base import Method
-from remorph_nb.reconstruction.spline import ThinPlateSpline
-from remorph_nb.reconstruction.stacking import held_out_operator, stacking_weights
+from remorph_nb.reconstruction.methods.base import Method
+from remorph_nb.reconstruction.methods.stacking import held_out_operator, stacking_weights
 
 # Every feature block has unit variance, so none of these depends on the data's scale.
 PENALTIES = (0.002, 0.03, 0.3, 3.0)

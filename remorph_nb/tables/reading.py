@@ -16,11 +16,11 @@ import numpy as np
 import pandas as pd
 
 from remorph_nb.errors import RemorphError, listed
-from remorph_nb.io import limits
-from remorph_nb.io.numbers import MISSING_WORDS, is_number, mark_meanings, parse_number
-from remorph_nb.io.source import NotLandmarks, Source
-from remorph_nb.io.workbook import sheet_rows
 from remorph_nb.landmarks import Floats
+from remorph_nb.tables import limits
+from remorph_nb.tables.numbers import MISSING_WORDS, is_number, mark_meanings, parse_number
+from remorph_nb.tables.source import NotLandmarks, Source
+from remorph_nb.tables.workbook import sheet_rows
 
 Cells = tuple[str, ...]  # not lists, which the garbage collector would walk again and again
 Row = tuple[int, Cells]

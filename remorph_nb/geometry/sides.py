@@ -8,9 +8,9 @@ swamped by the length of a long bone, and it falls to zero where a part is flat.
 import numpy as np
 from scipy.special import stdtrit
 
-from remorph_nb.geometry import centred
+from remorph_nb.geometry.procrustes import consensus, standardize
+from remorph_nb.geometry.rigid import centred
 from remorph_nb.landmarks import Floats, Indices, Mask
-from remorph_nb.procrustes import consensus, standardize
 
 WEAKEST_EVIDENCE = 0.3
 

@@ -11,10 +11,10 @@ from sklearn.multioutput import MultiOutputRegressor
 from sklearn.utils import get_tags
 
 from remorph_nb.errors import RemorphError
-from remorph_nb.geometry import centred, norm, principal_frame, superimpose
+from remorph_nb.geometry.procrustes import consensus, rotate_onto
+from remorph_nb.geometry.rigid import centred, norm, principal_frame, superimpose
 from remorph_nb.landmarks import Floats, Indices, Mask
-from remorph_nb.procrustes import consensus, rotate_onto
-from remorph_nb.reconstruction.base import Fold, Method
+from remorph_nb.reconstruction.methods.base import Fold, Method
 
 Components = int | float | str
 LEAST_SHARE = 0.95

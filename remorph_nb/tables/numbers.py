@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from remorph_nb.io.source import Source
 from remorph_nb.landmarks import Floats
+from remorph_nb.tables.source import Source
 
 MISSING_WORDS = frozenset({"", "na", "n/a", "nan", "-nan", "#n/a", "<na>"})
 

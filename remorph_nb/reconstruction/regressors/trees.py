@@ -4,7 +4,7 @@ import numpy as np
 
 from remorph_nb.errors import RemorphError
 from remorph_nb.landmarks import Floats, Indices, Mask
-from remorph_nb.reconstruction.columnwise import ColumnwiseRegressor
+from remorph_nb.reconstruction.regressors.columnwise import ColumnwiseRegressor
 
 DEEPEST = 10
 TIE = 1e-9  # gains this close are equal, and the earlier input wins: rounding has no say

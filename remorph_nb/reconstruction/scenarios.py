@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from remorph_nb.errors import RemorphError, listed, unknown
-from remorph_nb.geometry import principal_frame
+from remorph_nb.geometry.procrustes import Procrustes
+from remorph_nb.geometry.rigid import principal_frame
 from remorph_nb.landmarks import Floats, Landmarks, LandmarkSet, Mask, as_landmarks
-from remorph_nb.procrustes import Procrustes
 
 ENDS = ("distal", "proximal")
 _PAPER = "proximal,distal,proximal+distal,shaft,shaft+proximal,shaft+distal"

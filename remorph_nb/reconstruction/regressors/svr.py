@@ -4,7 +4,7 @@ import numpy as np
 
 from remorph_nb.errors import RemorphError
 from remorph_nb.landmarks import Floats
-from remorph_nb.reconstruction.columnwise import ColumnwiseRegressor, with_intercept
+from remorph_nb.reconstruction.regressors.columnwise import ColumnwiseRegressor, with_intercept
 
 MAX_ITERATIONS = 80
 DUALITY_GAP = 1e-9
@@ -12,7 +12,7 @@ OUTPUTS_PER_BATCH = 48  # keeps the solver's arrays in the processor's cache
 SIDES = np.array([1.0, -1.0])[:, None, None]  # above and below the tube
 
 
-class LinearSVR(ColumnwiseRegressor):
+class CoordinateSVR(ColumnwiseRegressor):
     """A linear SVR per output, with the defaults of R's ``e1071::svm``.
 
     Parameters
@@ -33,7 +33,7 @@ class LinearSVR(ColumnwiseRegressor):
     def _fit(self, inputs: Floats, outputs: Floats) -> None:
         self._require_positive("cost")
         if not self.epsilon >= 0:
-            raise RemorphError(f"LinearSVR needs epsilon of 0 or more, not {self.epsilon!r}.")
+            raise RemorphError(f"CoordinateSVR needs epsilon of 0 or more, not {self.epsilon!r}.")
         self.input_mean_, self.input_spread_ = self._moments(inputs)
         mean, spread = self._moments(outputs)
         design, targets = self._design(inputs), ((outputs - mean) / spread).T

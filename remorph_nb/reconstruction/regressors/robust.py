@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import orth
 
 from remorph_nb.landmarks import Floats
-from remorph_nb.reconstruction.columnwise import ColumnwiseRegressor, with_intercept
+from remorph_nb.reconstruction.regressors.columnwise import ColumnwiseRegressor, with_intercept
 
 MAD_OF_NORMAL = 0.6745
 

@@ -1,0 +1,1 @@
+"""Geometry of landmark configurations: fits, Procrustes analysis, sides, splines and PCA."""

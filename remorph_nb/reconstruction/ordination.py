@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from remorph_nb.errors import RemorphError, unknown
+from remorph_nb.geometry.pca import principal_scores
 from remorph_nb.geometry.procrustes import Procrustes
 from remorph_nb.geometry.rigid import superimpose
 from remorph_nb.landmarks import Floats, Indices, Landmarks, as_landmarks
-from remorph_nb.reconstruction.methods.reverse_engineering import principal_scores
 
 SPACES = ("shape", "form")
 

@@ -12,13 +12,13 @@ from sklearn.linear_model import BayesianRidge, LinearRegression
 from sklearn.model_selection import LeaveOneGroupOut, LeaveOneOut, cross_val_predict
 
 import remorph_nb as rm
-from remorph_nb.geometry.spline import ThinPlateSpline
-from remorph_nb.reconstruction.methods import make_method
-from remorph_nb.reconstruction.methods.reverse_engineering import (
+from remorph_nb.geometry.kernel_ridge import held_out_residuals
+from remorph_nb.geometry.pca import (
     leave_one_out_errors,
     principal_scores,
 )
-from remorph_nb.reconstruction.methods.stacking import held_out_operator
+from remorph_nb.geometry.spline import ThinPlateSpline
+from remorph_nb.reconstruction.methods import make_method
 
 
 @pytest.fixture(scope="module")
@@ -100,7 +100,7 @@ def test_closed_form_group_residuals_match_refitting():
     groups = np.array([0, 0, 0, 1, 2, 2, 2, 2, 3, 3, 0, 4])
     refitted = cross_val_predict(KernelRidge(alpha=0.5), x, y, groups=groups, cv=LeaveOneGroupOut())
     precision = np.linalg.inv(x @ x.T + 0.5 * np.eye(12))
-    np.testing.assert_allclose(held_out_operator(precision, groups) @ y, y - refitted)
+    np.testing.assert_allclose(held_out_residuals(precision, precision @ y, groups), y - refitted)
 
 
 @pytest.mark.parametrize(

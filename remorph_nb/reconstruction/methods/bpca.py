@@ -6,11 +6,11 @@ from typing import Self
 import numpy as np
 
 from remorph_nb.errors import RemorphError
+from remorph_nb.geometry.pca import principal_scores
 from remorph_nb.geometry.procrustes import consensus
 from remorph_nb.geometry.rigid import centred, centroid_size, superimpose
 from remorph_nb.landmarks import Floats, Indices, Mask
 from remorph_nb.reconstruction.methods.base import Method
-from remorph_nb.reconstruction.methods.reverse_engineering import principal_scores
 
 VAGUE = 1e-10  # shape of the gamma priors, whose means are 1
 CHECK_EVERY, TOLERANCE = 10, 1e-4  # on log10 of the noise precision

@@ -12,12 +12,13 @@ from typing import Self
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from remorph_nb.geometry.kernel_ridge import held_out_residuals
 from remorph_nb.geometry.procrustes import consensus, standardize
 from remorph_nb.geometry.rigid import Similarity, centred, centroid_size, superimpose
 from remorph_nb.geometry.spline import ThinPlateSpline
 from remorph_nb.landmarks import Floats, Indices, Mask
 from remorph_nb.reconstruction.methods.base import Method
-from remorph_nb.reconstruction.methods.stacking import held_out_operator, stacking_weights
+from remorph_nb.reconstruction.methods.stacking import stacking_weights
 
 # Every feature block has unit variance, so none of these depends on the data's scale.
 PENALTIES = (0.002, 0.03, 0.3, 3.0)
@@ -143,7 +144,7 @@ class GaussianProcess(Method):
             (n_anchors, len(self.spectra_) * len(PENALTIES), n_guesses, dims, count)
         )
         operators = (
-            held_out_operator(root @ root.T, groups)
+            held_out_residuals(root @ root.T, root @ root.T, groups)
             for _, vectors, shrinkage in self.spectra_
             for root in (vectors * np.sqrt(factors) for factors in shrinkage)
         )

@@ -3,27 +3,9 @@
 import numpy as np
 from scipy.optimize import nnls
 
-from remorph_nb.landmarks import Floats, Indices
+from remorph_nb.landmarks import Floats
 
 POOLING = 0.3  # the share of each landmark's evidence that is borrowed from all landmarks
-
-
-def held_out_operator(precision: Floats, groups: Indices | None) -> Floats:
-    """The matrix that turns targets into a ridge regression's held-out residuals.
-
-    Parameters
-    ----------
-    precision : ndarray (n, n)
-        Inverse of the penalised kernel matrix, with the intercept projected out.
-    groups : int ndarray (n,), optional
-        Hold out a group at a time instead of a specimen, unless there is only one.
-    """
-    operator = precision / np.diag(precision)[:, None]
-    if groups is not None and np.ptp(groups) > 0:
-        for group in np.flatnonzero(np.bincount(groups) > 1):
-            rows = np.flatnonzero(groups == group)
-            operator[rows] = np.linalg.inv(precision[np.ix_(rows, rows)]) @ precision[rows]
-    return operator
 
 
 def stacking_weights(residuals: Floats) -> Floats:

@@ -6,21 +6,28 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import cache
+from hashlib import sha256
+from io import BytesIO
+from numbers import Integral
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Any
 
 import joblib
 import numpy as np
+import pandas as pd
 from threadpoolctl import ThreadpoolController
 
 from remorph_nb.errors import RemorphError
 
 Piece = dict[str, np.ndarray]
 Task = Mapping[str, Any]
+Experiment = Callable[..., Mapping[str, Any]]
 
 # Starting worker processes costs about this long, so shorter runs stay in this process.
 WORKER_START_SECONDS = 2.0
+MOST_RUNS = 100_000
+# These parts of the package only show results, so stored pieces outlive a change to them.
+PRESENTATION = ("plots", "widgets", "report", "cli.py", "workshop.py")
 
 
 def cell_seed(seed: int, *coordinates: object) -> int:
@@ -28,8 +35,72 @@ def cell_seed(seed: int, *coordinates: object) -> int:
     return int(joblib.hash(" ".join(map(str, (seed, *coordinates))))[:15], 16)
 
 
+def repeat(
+    experiment: Experiment,
+    settings: Mapping[str, Any],
+    cells: Sequence[Mapping[str, Any]] = ({},),
+    *,
+    runs: int | Sequence[int],
+    seed: int = 0,
+    at_once: Callable[..., int] | None = None,
+    **running: Any,
+) -> pd.DataFrame:
+    """Repeat a random experiment (a Monte Carlo simulation, a random split) for each cell.
+
+    Parameters
+    ----------
+    experiment : callable
+        A module-level function, called as ``experiment(**settings, **cell, seed=...)``. It returns
+        a dict of numbers or arrays. A run has the same seed in every cell, so cells are paired.
+    settings : dict
+        The arguments that all cells share.
+    cells : sequence of dict, optional
+        The arguments that vary, such as names and sizes. They label the result.
+    runs : int, or an int for each cell
+    at_once : callable, optional
+        For an experiment that solves a batch of ``at_once(**cell)`` runs in one call. It is also
+        given ``runs``, and returns arrays with a row per run. Each cell then has its own seeds.
+    **running
+        ``n_jobs``, ``progress``, ``resume`` and ``scheduler`` of `run_tasks`.
+
+    Returns
+    -------
+    DataFrame
+        A row per cell and ``run``, indexed by both, and a column per result.
+    """
+    counts = runs if isinstance(runs, list | tuple) else [runs] * len(cells)
+    tasks, labels = [], []
+    for cell, count in zip(cells, counts, strict=True):
+        if not (isinstance(count, Integral) and 1 <= int(count) <= MOST_RUNS):
+            raise RemorphError(
+                f"The number of repeats must be a whole number from 1 to {MOST_RUNS}: {count!r}."
+            )
+        labels += [{**cell, "run": run} for run in range(count)]
+        tasks += [{**settings, **cell, **draw} for draw in _draws(cell, int(count), seed, at_once)]
+    if not tasks:
+        raise RemorphError("There is nothing to run. Choose at least one of each option.")
+    pieces = run_tasks(experiment, tasks, **running)
+    if at_once is None:
+        pieces = [{name: value[None] for name, value in piece.items()} for piece in pieces]
+    columns = {name: [row for piece in pieces for row in piece[name]] for name in pieces[0]}
+    return pd.DataFrame(columns, index=pd.DataFrame(labels).set_index(list(labels[0])).index)
+
+
+def _draws(
+    cell: Mapping[str, Any], runs: int, seed: int, at_once: Callable[..., int] | None
+) -> list[dict[str, int]]:
+    if at_once is None:
+        # scikit-learn takes seeds of 32 bits.
+        return [{"seed": cell_seed(seed, run) % 2**32} for run in range(runs)]
+    size = at_once(**cell)
+    return [
+        {"runs": min(size, runs - first), "seed": cell_seed(seed, *cell.values(), first)}
+        for first in range(0, runs, size)
+    ]
+
+
 def run_tasks(
-    function: Callable[..., Piece],
+    function: Experiment,
     tasks: Sequence[Task],
     *,
     n_jobs: int = -1,
@@ -52,12 +123,13 @@ def run_tasks(
     progress : str, optional
         Label of a progress bar, which appears once the run has lasted half a second.
     resume : path, optional
-        A folder for finished pieces, keyed by function, arguments and the package's source.
+        A folder for finished pieces, keyed by function, arguments and the source of the
+        package's numerics. A damaged piece is computed again.
     scheduler : str, optional
         Address of a Dask scheduler to run on instead.
     """
-    files = [_piece_file(resume, function, task) if resume else None for task in tasks]
-    pieces = {index: _load(file) for index, file in enumerate(files) if file and file.exists()}
+    files = _piece_files(Path(resume), function, tasks) if resume else []
+    pieces = {index: piece for index, file in enumerate(files) if (piece := _load(file))}
     waiting = {index: task for index, task in enumerate(tasks) if index not in pieces}
     finished = (
         _on_cluster(function, waiting, scheduler)
@@ -67,8 +139,8 @@ def run_tasks(
     with _progress_bar(progress, len(tasks), len(pieces)) as bar:
         for index, piece in finished:
             pieces[index] = piece
-            if file := files[index]:
-                _store(piece, file)
+            if files:
+                _store(piece, files[index])
             bar.update()
     return [pieces[index] for index in range(len(tasks))]
 
@@ -91,13 +163,13 @@ def _thread_pools(modules_loaded: int) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _compute(function: Callable[..., Piece], index: int, task: Task) -> tuple[int, Piece]:
+def _compute(function: Experiment, index: int, task: Task) -> tuple[int, Piece]:
     with one_thread():
         return index, {name: np.asarray(value) for name, value in function(**task).items()}
 
 
 def _on_this_machine(
-    function: Callable[..., Piece], waiting: dict[int, Task], n_jobs: int
+    function: Experiment, waiting: dict[int, Task], n_jobs: int
 ) -> Iterator[tuple[int, Piece]]:
     if n_jobs == 0:
         raise RemorphError("n_jobs cannot be 0. Give a number of workers, or -1 for every core.")
@@ -115,7 +187,7 @@ def _on_this_machine(
 
 
 def _on_cluster(
-    function: Callable[..., Piece], waiting: dict[int, Task], scheduler: str
+    function: Experiment, waiting: dict[int, Task], scheduler: str
 ) -> Iterator[tuple[int, Piece]]:
     try:
         from distributed import Client, as_completed
@@ -141,23 +213,31 @@ def _progress_bar(label: str | None, total: int, done: int) -> Any:
 
 
 @cache
-def _source_version() -> str:
-    return joblib.hash([file.read_bytes() for file in sorted(Path(__file__).parent.rglob("*.py"))])
+def _source_version(package: Path = Path(__file__).parent) -> str:
+    files = sorted(package.rglob("*.py"))
+    numerics = [file for file in files if file.relative_to(package).parts[0] not in PRESENTATION]
+    return joblib.hash([file.read_bytes() for file in numerics])
 
 
-def _piece_file(folder: str | Path, function: Callable[..., Piece], task: Task) -> Path:
-    key = joblib.hash((function.__module__, function.__qualname__, dict(task), _source_version()))
-    return Path(folder) / f"{key}.npz"
+def _piece_files(folder: Path, function: Experiment, tasks: Sequence[Task]) -> list[Path]:
+    # Tasks share their large arguments, which are hashed only once.
+    arguments = {id(value): value for task in tasks for value in task.values()}
+    hashes = {identity: joblib.hash(value) for identity, value in arguments.items()}
+    code = (function.__module__, function.__qualname__, _source_version())
+    keys = [sorted((name, hashes[id(value)]) for name, value in task.items()) for task in tasks]
+    return [folder / f"{joblib.hash(repr((code, key)))}.piece" for key in keys]
 
 
-def _load(file: Path) -> Piece:
-    with np.load(file, allow_pickle=False) as stored:
-        return dict(stored)
+def _load(file: Path) -> Piece | None:
+    """The stored piece, unless it is absent or fails its checksum."""
+    checksum, _, archive = (file.read_bytes() if file.exists() else b"").partition(b"\n")
+    if checksum != sha256(archive).hexdigest().encode():
+        return None
+    return dict(np.load(BytesIO(archive), allow_pickle=False))
 
 
 def _store(piece: Piece, file: Path) -> None:
+    archive = BytesIO()
+    np.savez(archive, allow_pickle=False, **piece)
     file.parent.mkdir(parents=True, exist_ok=True)
-    # Rename into place, so that an interruption never leaves half a piece.
-    with NamedTemporaryFile(dir=file.parent, suffix=".part", delete=False) as partial:
-        np.savez(partial, allow_pickle=False, **piece)
-    Path(partial.name).replace(file)
+    file.write_bytes(sha256(archive.getvalue()).hexdigest().encode() + b"\n" + archive.getvalue())

@@ -8,9 +8,9 @@ import pandas as pd
 
 from remorph_nb.geometry.procrustes import consensus, standardize
 from remorph_nb.geometry.rigid import best_rotation, norm
-from remorph_nb.runner import Piece
-from remorph_nb.studies.limits import check_sample
-from remorph_nb.studies.repeats import batch_size, repeat
+from remorph_nb.runner import Piece, repeat
+from remorph_nb.studies.limits import check_runs, check_sample
+from remorph_nb.studies.repeats import batch_size
 from remorph_nb.studies.shapes import ShapeModel
 
 MEASURES = ("as aligned", "common rotation removed")
@@ -30,6 +30,7 @@ def displacements(
     """
     for n in sizes:
         check_sample(n, p)
+    check_runs(runs)
     return repeat(
         _drop_one,
         {"model": model, "p": p},

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from remorph_nb.errors import RemorphError
-from remorph_nb.runner import Piece
+from remorph_nb.runner import Piece, repeat
 from remorph_nb.studies import published
-from remorph_nb.studies.limits import check_sample
+from remorph_nb.studies.limits import check_runs, check_sample
 from remorph_nb.studies.pipelines import (
     PIPELINES,
     REGRESSORS,
@@ -22,7 +22,7 @@ from remorph_nb.studies.pipelines import (
     rmse,
     training_size,
 )
-from remorph_nb.studies.repeats import batch_size, repeat, standard_error
+from remorph_nb.studies.repeats import batch_size, standard_error
 from remorph_nb.studies.shapes import ShapeModel, sensitivity_models
 
 SIZES, LANDMARKS = range(20, 201, 20), range(4, 65, 6)
@@ -95,6 +95,7 @@ def error_grid(
         check_sample(n, p)
         training_size(n, train_fraction)
     settings = {"train_fraction": train_fraction, "regressors": regressors, "pipelines": pipelines}
+    check_runs(runs)
     errors = repeat(
         _cell_errors,
         {"model": model, **settings},

@@ -3,8 +3,9 @@
 from numbers import Integral, Real
 
 from remorph_nb.errors import RemorphError
+from remorph_nb.runner import MOST_RUNS
 
-MOST_SPECIMENS, MOST_LANDMARKS, MOST_RUNS = 10_000, 2_000, 100_000
+MOST_SPECIMENS, MOST_LANDMARKS = 10_000, 2_000
 
 
 def check_count(name: str, value: object, least: int, most: int) -> None:

@@ -11,11 +11,11 @@ from remorph_nb.landmarks import Floats
 from remorph_nb.networks.network import Layer, glorot_uniform
 from remorph_nb.networks.optimizers import Adam
 from remorph_nb.networks.training import train
-from remorph_nb.runner import Piece, cell_seed
-from remorph_nb.studies.limits import check_number, check_sample
+from remorph_nb.runner import Piece, cell_seed, repeat
+from remorph_nb.studies.limits import check_number, check_runs, check_sample
 from remorph_nb.studies.pipelines import LinearFits, align, centre, flatten, rmse, training_size
 from remorph_nb.studies.real_sample import Problem
-from remorph_nb.studies.repeats import batch_size, repeat
+from remorph_nb.studies.repeats import batch_size
 from remorph_nb.studies.shapes import ShapeModel, base_shape
 from remorph_nb.studies.spatial import start_networks
 
@@ -126,6 +126,7 @@ def simulated_errors(
     check_sample(n, p)
     check_number("The signal's smoothness", signal_length, 0, 10)
     check_number("The noise's smoothness", noise_length, 0, 10)
+    check_runs(runs)
     return repeat(
         _field_errors,
         {"n": n, "p": p, "signal_length": signal_length, "noise_length": noise_length},
@@ -145,6 +146,7 @@ def bone_errors(problem: Problem, runs: int = 50, seed: int = 0, **running: Any)
     """Test RMSE on measured landmarks, a row per random 70:30 split and a column per model."""
     if problem.classifies:
         raise RemorphError(f"{problem.target} is not a number. Choose a numeric target.")
+    check_runs(runs)
     return repeat(
         _bone_errors,
         {"problem": problem},

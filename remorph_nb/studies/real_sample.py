@@ -11,8 +11,8 @@ from remorph_nb.errors import RemorphError, listed, unknown
 from remorph_nb.geometry.rigid import centroid_size
 from remorph_nb.landmarks import Floats, Landmarks
 from remorph_nb.reconstruction.preparation import MixedSidesWarning, mixed_sides_message, one_sided
-from remorph_nb.runner import Piece
-from remorph_nb.studies.limits import MOST_SPECIMENS, check_count
+from remorph_nb.runner import Piece, repeat
+from remorph_nb.studies.limits import MOST_SPECIMENS, check_count, check_runs
 from remorph_nb.studies.pipelines import (
     LinearFits,
     align,
@@ -22,7 +22,7 @@ from remorph_nb.studies.pipelines import (
     rmse,
     training_size,
 )
-from remorph_nb.studies.repeats import batch_size, repeat
+from remorph_nb.studies.repeats import batch_size
 
 SIZE = "centroid size"
 TASKS = ("auto", "regression", "classification")
@@ -155,6 +155,7 @@ def contamination_errors(
     """
     check_count("n_components", n_components, 0, MOST_SPECIMENS)
     n_train = training_size(len(problem.y), train_fraction)
+    check_runs(runs)
     return repeat(
         _split_errors,
         {

@@ -13,9 +13,9 @@ from remorph_nb.landmarks import Floats
 from remorph_nb.networks.network import Layer, Networks, glorot_uniform, initial_parameters
 from remorph_nb.networks.optimizers import Adam
 from remorph_nb.networks.training import train
-from remorph_nb.runner import Piece, cell_seed
+from remorph_nb.runner import Piece, cell_seed, repeat
 from remorph_nb.studies import published
-from remorph_nb.studies.limits import check_count, check_number, check_sample
+from remorph_nb.studies.limits import check_count, check_number, check_runs, check_sample
 from remorph_nb.studies.pipelines import (
     REGRESSORS,
     LinearFits,
@@ -25,7 +25,7 @@ from remorph_nb.studies.pipelines import (
     rmse,
     training_size,
 )
-from remorph_nb.studies.repeats import repeat, standard_error
+from remorph_nb.studies.repeats import standard_error
 from remorph_nb.studies.shapes import ShapeModel
 
 PAPER_MODELS = ("linear", "convolution")
@@ -120,6 +120,7 @@ def compare_models(
     for model in models:
         if model not in MODELS:
             raise unknown("model", model, MODELS)
+    check_runs(runs)
     return repeat(
         _model_errors,
         {"experiment": experiment, "models": list(models)},
@@ -190,6 +191,7 @@ def learning_curves(
     """Mean test RMSE as the paper's training goes on: a row per epoch, a column per model."""
     check_count("epochs", epochs, 10, 100_000)
     stops = np.unique(np.geomspace(10, epochs, 20).round().astype(int)).tolist()
+    check_runs(runs)
     means = repeat(
         _learning_curves,
         {"experiment": experiment, "stops": stops},

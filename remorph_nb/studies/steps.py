@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from remorph_nb.landmarks import Floats, Indices
-from remorph_nb.runner import Piece
-from remorph_nb.studies.limits import check_count, check_sample
+from remorph_nb.runner import Piece, repeat
+from remorph_nb.studies.limits import check_count, check_runs, check_sample
 from remorph_nb.studies.pipelines import (
     align,
     centre,
@@ -17,7 +17,7 @@ from remorph_nb.studies.pipelines import (
     principal_scores,
     training_size,
 )
-from remorph_nb.studies.repeats import batch_size, repeat, standard_error
+from remorph_nb.studies.repeats import batch_size, standard_error
 from remorph_nb.studies.shapes import ShapeModel
 
 COMPONENTS_KEPT, COORDINATES_KEPT = 10, 5
@@ -97,6 +97,7 @@ def leaky_steps(
     """
     check_sample(n, p)
     check_count("The number of groups", groups, 2, max(2, n // 4))
+    check_runs(runs)
     accuracies = repeat(
         _step_accuracies,
         {"n": n, "p": p, "dims": dims, "groups": groups},

@@ -6,7 +6,7 @@ from typing import Any
 
 from remorph_nb.downloads import fetch
 from remorph_nb.errors import RemorphError, unknown
-from remorph_nb.io import read_landmarks
+from remorph_nb.io import parse_options, read_landmarks
 from remorph_nb.io.companions import with_companions
 from remorph_nb.io.names import numbered_repeats
 from remorph_nb.landmarks import LandmarkSet
@@ -21,6 +21,11 @@ LANDMARK_DATASETS = (
 )
 FRAGMENT_DATASETS = ("simulated_assemblage", "amaaze", "moclan")
 
+_BAT_CREDIT = (
+    "Orkney, A., Boerma, D. B. and Hedrick, B. P. (2024). Evolutionary integration of forelimb "
+    "and hindlimb proportions within the bat wing membrane inhibits ecological adaptation. Nature "
+    "Ecology & Evolution. doi 10.1038/s41559-024-02572-9. Landmarks: doi 10.5281/zenodo.13742208."
+)
 # Cut at 20% and 80% of the mean bone's length.
 _BAT_REGIONS = {
     "femur": {
@@ -52,8 +57,13 @@ def load_dataset(name: str) -> Any:
     return bones.simulate_fossil(bone) if fossil else bones.simulate_bones(bone)
 
 
-def open_landmarks(source: str | Path, **read_options: Any) -> LandmarkSet:
-    """A named landmark data set, or else a path for `read_landmarks` with its options."""
+def open_landmarks(source: str | Path, options: str = "", **read_options: Any) -> LandmarkSet:
+    """A named landmark data set, or else a path for `read_landmarks` with its keywords.
+
+    `options` holds further keywords as people type them into a box or on the command line,
+    such as ``dims=2 sheet='Left femora'``.
+    """
+    read_options |= parse_options(options)
     if source in FRAGMENT_DATASETS:
         raise RemorphError(f"{source} holds fragments, not landmarks.")
     if source in LANDMARK_DATASETS:
@@ -70,7 +80,7 @@ def _bats(bone: str) -> LandmarkSet:
         fetch(f"bats/{bone}_array_nov_08_2023.RData"),
         metadata=fetch("bats/Bat_CT_process_list_Andrew_only_upload_copy.csv"),
     )
-    credit = (
+    origin = (
         "One specimen each of 111 bat species, landmarked by Orkney (Orkney, Boerma and Hedrick "
         "2024, doi 10.5281/zenodo.13742208, CC0). The source states no unit; sizes fit mm."
     )
@@ -81,5 +91,6 @@ def _bats(bone: str) -> LandmarkSet:
         units="mm",
         regions={name: bats.mask(members) for name, members in _BAT_REGIONS[bone].items()},
         metadata=bats.metadata[["Family", "Sex"]].set_axis(["group", "sex"], axis=1),
-        notes=[credit],
+        notes=[origin],
+        credit=[_BAT_CREDIT],
     )

@@ -15,6 +15,8 @@ Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Indices = NDArray[np.intp]
 
+SEMI = "Semi"  # the description by which SlicerMorph knows a semilandmark
+
 
 def _no_flags() -> Mask:
     return np.zeros(0, dtype=bool)
@@ -58,6 +60,11 @@ class LandmarkSet:
         Pairs of landmark names to join by a line.
     sources : list of Path
         The files that the set was read from.
+    sliders : int ndarray (sliders, 3)
+        The semilandmarks on curves that the files declare, as rows of geomorph's sliders table:
+        the positions, from 0, of the point before, the sliding point and the point after.
+    credit : list of str
+        Full references for a published data set, to be cited with any result.
     """
 
     coords: Floats
@@ -78,6 +85,8 @@ class LandmarkSet:
     descriptions: dict[str, str] = field(default_factory=dict)
     wireframe: list[tuple[str, str]] = field(default_factory=list)
     sources: list[Path] = field(default_factory=list)
+    sliders: Indices = field(default_factory=lambda: np.zeros((0, 3), dtype=np.intp))
+    credit: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.coords = _stacked(self.coords, self.ids)
@@ -86,6 +95,7 @@ class LandmarkSet:
         self.names = _labels(self.names, n_landmarks, "landmark names")
         self.absent = self._flags(self.absent, "absent")
         self.estimated = self._flags(self.estimated, "estimated")
+        self.sliders = _checked_sliders(self.sliders, n_landmarks)
         if len(self.metadata.columns) and len(self.metadata) != n_specimens:
             raise RemorphError(
                 f"The metadata have {len(self.metadata)} rows for {n_specimens} specimens."
@@ -124,6 +134,13 @@ class LandmarkSet:
     def missing(self) -> Mask:
         """Landmarks without coordinates, (specimens, landmarks)."""
         return np.isnan(self.coords[..., 0])
+
+    @property
+    def declared_semilandmarks(self) -> Mask:
+        """Points that are among the `sliders` or are described as "Semi", (landmarks,)."""
+        declared = np.array([self.descriptions.get(name) == SEMI for name in self.names], bool)
+        declared[self.sliders[:, 1]] = True
+        return declared
 
     @property
     def label(self) -> str:
@@ -181,8 +198,13 @@ class LandmarkSet:
         return replace(self, coords=coords)
 
     def select(self, landmarks: Any) -> "LandmarkSet":
-        """Return only `landmarks` (see `mask`), under their original names."""
+        """Return only `landmarks` (see `mask`), under their original names.
+
+        A slider that loses a neighbour leaves `sliders`, and is described as "Semi" instead.
+        """
         keep = self.mask(landmarks)
+        whole = keep[self.sliders].all(axis=1)
+        loose = {self.names[point]: SEMI for point in self.sliders[~whole, 1] if keep[point]}
         return replace(
             self,
             coords=self.coords[:, keep],
@@ -190,6 +212,8 @@ class LandmarkSet:
             regions={name: members[keep] for name, members in self.regions.items()},
             absent=self.absent[:, keep],
             estimated=self.estimated[:, keep],
+            sliders=(np.cumsum(keep) - 1)[self.sliders[whole]],
+            descriptions=self.descriptions | loose,
         )
 
     def __getitem__(self, specimens: Any) -> "LandmarkSet":
@@ -216,8 +240,9 @@ class LandmarkSet:
 
     def __repr__(self) -> str:
         specimens, landmarks, dims = self.shape
+        noun = "specimen" if specimens == 1 else "specimens"
         return (
-            f"<{self.label}: {specimens} specimen{'s' * (specimens != 1)}, {landmarks} landmarks "
+            f"<{self.label}: {specimens} {noun}, {landmarks} landmarks "
             f"in {dims}D, {self.missing.sum()} missing, {self.units or 'unit not stated'}>"
         )
 
@@ -255,6 +280,16 @@ def _stacked(coords: Any, ids: Sequence[str]) -> Floats:
             "An array from R (landmarks, dims, specimens) needs .transpose(2, 0, 1)."
         )
     return array
+
+
+def _checked_sliders(sliders: ArrayLike, n_landmarks: int) -> Indices:
+    table = np.asarray(sliders) if np.size(sliders) else np.zeros((0, 3))
+    if table.ndim != 2 or table.shape[1] != 3 or not np.isin(table, range(n_landmarks)).all():
+        raise RemorphError(
+            "`sliders` needs rows of three positions (before, slider, after), "
+            f"each from 0 to {n_landmarks - 1}."
+        )
+    return table.astype(np.intp)
 
 
 def _labels(labels: Sequence[object], count: int, what: str) -> list[str]:

@@ -14,9 +14,9 @@ from remorph_nb.errors import RemorphError, listed
 from remorph_nb.io.matching import label_key, label_keys
 from remorph_nb.io.names import usual_spellings
 from remorph_nb.landmarks import LandmarkSet, Mask
-from remorph_nb.tables.reading import heading_key, read_table, require_column, text_table
+from remorph_nb.tables.reading import read_table, require_column, text_table
 from remorph_nb.tables.spreadsheet import restored
-from remorph_nb.tables.vocabulary import LANDMARK_HEADINGS, SPECIMEN_HEADINGS
+from remorph_nb.tables.vocabulary import LANDMARK_HEADINGS, SPECIMEN_HEADINGS, heading_key
 
 TableLike: TypeAlias = str | Path | pd.DataFrame
 _SUFFIX = re.compile(r"\.(mrk\.json|json|fcsv|tps|nts|pts|pp|csv|txt|ply|stl|obj|jpe?g|tiff?|png)$")

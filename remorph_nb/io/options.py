@@ -17,6 +17,7 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
     "decimal": (".", ","),
 }
 _OPTION = re.compile(r"""\s*(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|(,|[^\s,]+))[\s,]*""")
+OPTIONS_HELP = "reading options, when a message asks for one, such as dims=2 sheet='Left femora'"
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from remorph_nb.landmarks import Floats
-from remorph_nb.tables.numbers import MISSING_WORDS, is_number
+from remorph_nb.tables.numbers import is_number
 from remorph_nb.tables.reading import number_grid
+from remorph_nb.tables.vocabulary import MISSING_WORDS
 
 _NAME = re.compile(
     r"(?i)((grand )?totals?|sums?|means?|averages?)\b.*|(median|sd|std|stdev|min|max|n|count):?"

@@ -8,8 +8,7 @@ import numpy as np
 
 from remorph_nb.landmarks import Floats
 from remorph_nb.tables.source import Source
-
-MISSING_WORDS = frozenset({"", "na", "n/a", "nan", "-nan", "#n/a", "<na>"})
+from remorph_nb.tables.vocabulary import MISSING_WORDS
 
 _PLAIN = re.compile(r"[+-]?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?")
 _GROUPED = re.compile(

@@ -4,8 +4,6 @@ Cells stay text, so that 007 is not 7; `numbers` converts the columns that hold 
 """
 
 import csv
-import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby, islice
@@ -18,8 +16,9 @@ import pandas as pd
 from remorph_nb.errors import RemorphError, listed
 from remorph_nb.landmarks import Floats
 from remorph_nb.tables import limits
-from remorph_nb.tables.numbers import MISSING_WORDS, is_number, mark_meanings, parse_number
+from remorph_nb.tables.numbers import is_number, mark_meanings, parse_number
 from remorph_nb.tables.source import NotLandmarks, Source
+from remorph_nb.tables.vocabulary import MISSING_WORDS, heading_key
 from remorph_nb.tables.workbook import sheet_rows
 
 Cells = tuple[str, ...]  # not lists, which the garbage collector would walk again and again
@@ -184,11 +183,6 @@ def _fitted(source: Source, row: Row, width: int) -> Cells:
             "Put text or decimal commas that hold the delimiter in quotation marks.",
         )
     return cells[:width] + ("" if source.is_zip else _NoCell(),) * (width - len(cells))
-
-
-def heading_key(text: object) -> str:
-    """A heading without case, blanks and punctuation: ``Break No.`` equals ``break_no``."""
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", str(text)).casefold())
 
 
 def find_column(table: pd.DataFrame, *names: str) -> str | None:

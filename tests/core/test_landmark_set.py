@@ -37,3 +37,12 @@ def test_names_and_regions_survive_subsetting(bones):
     part = bones[2:4].select("3-11")
     assert (part.ids, part.names[0]) == (["3", "4"], "point c")
     assert list(np.flatnonzero(part.mask("head+tail"))) == [0, 8]
+
+
+def test_sliders_follow_a_selection():
+    bones = rm.LandmarkSet(sample(), sliders=[[2, 3, 4], [3, 4, 5], [4, 5, 6]])
+    part = bones.select("2-6")
+    assert part.sliders.tolist() == [[1, 2, 3], [2, 3, 4]]
+    assert np.array(part.names)[part.declared_semilandmarks].tolist() == ["4", "5", "6"]
+    with pytest.raises(rm.RemorphError, match="from 0 to 11"):
+        rm.LandmarkSet(sample(), sliders=[[10, 11, 12]])

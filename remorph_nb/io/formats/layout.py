@@ -7,10 +7,10 @@ import pandas as pd
 
 from remorph_nb.errors import RemorphError, listed
 from remorph_nb.io.options import ReadOptions
-from remorph_nb.tables.reading import heading_key, holds_numbers
+from remorph_nb.tables.reading import holds_numbers
 from remorph_nb.tables.source import NotLandmarks
 from remorph_nb.tables.spreadsheet import restored
-from remorph_nb.tables.vocabulary import LANDMARK_HEADINGS, SPECIMEN_HEADINGS
+from remorph_nb.tables.vocabulary import LANDMARK_HEADINGS, SPECIMEN_HEADINGS, heading_key
 
 _AXIS_LAST = re.compile(r"(?is)(.+?)[ _.:-]?([xyz])")
 _AXIS_FIRST = re.compile(r"(?is)([xyz])(?:[ _.:-]|(?=\d))(.+)")

@@ -25,13 +25,12 @@ from remorph_nb.tables import limits
 from remorph_nb.tables.reading import (
     cell_error,
     find_column,
-    heading_key,
     number_grid,
     table_blocks,
 )
 from remorph_nb.tables.source import NotLandmarks, Source
 from remorph_nb.tables.spreadsheet import restored
-from remorph_nb.tables.vocabulary import LANDMARK_HEADINGS, SPECIMEN_HEADINGS
+from remorph_nb.tables.vocabulary import LANDMARK_HEADINGS, SPECIMEN_HEADINGS, heading_key
 
 _TRUTH = dict.fromkeys(("1", "true", "yes", "y"), True)
 _TRUTH |= dict.fromkeys(("0", "false", "no", "n", ""), False)

@@ -1,5 +1,7 @@
 """Read and write triangle meshes."""
 
+import re
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -9,12 +11,16 @@ from remorph_nb.errors import RemorphError
 
 FORMATS = (".ply", ".stl", ".obj")
 MAX_MEGABYTES = 500
+HEADER_BYTES = 2000
+STL_HEADER_BYTES = 80
 
 
 def read_mesh(path: str | Path) -> trimesh.Trimesh:
     """Read a PLY, STL or OBJ surface of at most 500 MB, in the file's own frame and unit.
 
-    Vertices keep their order, except in STL, whose repeated corners are merged.
+    Vertices keep their order, except in STL, whose repeated corners are merged. Textures and
+    materials are left out. ``metadata["axes"]`` is "LPS" or "RAS" if the header says so, as
+    3D Slicer's do, and otherwise None.
     """
     path = _mesh_path(path)
     if not path.is_file():
@@ -25,8 +31,14 @@ def read_mesh(path: str | Path) -> trimesh.Trimesh:
             "Decimate it first, for example in MeshLab or 3D Slicer."
         )
     remedy = "Export it again as a triangle mesh."
+    content, kind = path.read_bytes(), path.suffix.lower()[1:]
+    stated = re.search(rb"SPACE=(LPS|RAS)", content[:HEADER_BYTES])
+    if kind == "obj":
+        # trimesh would repeat the vertices for each material, group and texture coordinate.
+        content = re.sub(rb"/\S*|\n[ \t]*(usemtl|mtllib|vt|vn|o|g)\b[^\n]*", b"", content)
+    options = {"skip_materials": True, "maintain_order": True, "fix_texture": False}
     try:
-        mesh = trimesh.load_mesh(path, process=False, skip_materials=True, maintain_order=True)
+        mesh = trimesh.load_mesh(BytesIO(content), kind, process=False, **options)
     except Exception as error:  # trimesh's parsers raise many kinds
         raise RemorphError(f"{path.name} cannot be read as a mesh ({error}). {remedy}") from error
     if len(mesh.faces) == 0:
@@ -35,16 +47,32 @@ def read_mesh(path: str | Path) -> trimesh.Trimesh:
         raise RemorphError(f"{path.name} has vertices that are not finite numbers. {remedy}")
     if mesh.faces.min() < 0 or mesh.faces.max() >= len(mesh.vertices):
         raise RemorphError(f"{path.name} has triangles whose corners do not exist. {remedy}")
-    if path.suffix.lower() == ".stl":
+    if kind == "stl":
         mesh.merge_vertices()
+    mesh.metadata = {"name": path.stem, "axes": stated[1].decode() if stated else None}
     return mesh
 
 
 def write_mesh(mesh: trimesh.Trimesh, path: str | Path) -> Path:
-    """Write a mesh in the format that the suffix names: PLY, STL or OBJ."""
+    """Write a mesh in the format that the suffix names: PLY, STL or OBJ.
+
+    The header states ``metadata["axes"]`` for 3D Slicer, which otherwise assumes LPS.
+    Only PLY keeps `vertex_attributes`.
+    """
     path = _mesh_path(path)
+    kind = path.suffix.lower()[1:]
+    exported = mesh.export(file_type=kind)
+    content = exported.encode() if isinstance(exported, str) else exported
+    if axes := mesh.metadata.get("axes"):
+        space = f"SPACE={axes}".encode()
+        if kind == "ply":
+            content = content.replace(b"\nelement ", b"\ncomment " + space + b"\nelement ", 1)
+        elif kind == "stl":
+            content = space.ljust(STL_HEADER_BYTES) + content[STL_HEADER_BYTES:]
+        else:
+            content = b"# " + space + b"\n" + content
     path.parent.mkdir(parents=True, exist_ok=True)
-    mesh.export(path)
+    path.write_bytes(content)
     return path
 
 

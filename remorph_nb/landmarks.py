@@ -65,6 +65,9 @@ class LandmarkSet:
         the positions, from 0, of the point before, the sliding point and the point after.
     credit : list of str
         Full references for a published data set, to be cited with any result.
+    faces : int ndarray (triangles, 3)
+        The surface of registered scans: each triangle's corners, as positions from 0.
+        Its corners are semilandmarks, and any other points are ordinary landmarks.
     """
 
     coords: Floats
@@ -87,6 +90,7 @@ class LandmarkSet:
     sources: list[Path] = field(default_factory=list)
     sliders: Indices = field(default_factory=lambda: np.zeros((0, 3), dtype=np.intp))
     credit: list[str] = field(default_factory=list)
+    faces: Indices = field(default_factory=lambda: np.zeros((0, 3), dtype=np.intp))
 
     def __post_init__(self) -> None:
         self.coords = _stacked(self.coords, self.ids)
@@ -137,9 +141,9 @@ class LandmarkSet:
 
     @property
     def declared_semilandmarks(self) -> Mask:
-        """Points that are among the `sliders` or are described as "Semi", (landmarks,)."""
+        """Points among the `sliders`, in `faces` or described as "Semi", (landmarks,)."""
         declared = np.array([self.descriptions.get(name) == SEMI for name in self.names], bool)
-        declared[self.sliders[:, 1]] = True
+        declared[self.sliders[:, 1]] = declared[self.faces] = True
         return declared
 
     @property
@@ -213,6 +217,7 @@ class LandmarkSet:
             absent=self.absent[:, keep],
             estimated=self.estimated[:, keep],
             sliders=(np.cumsum(keep) - 1)[self.sliders[whole]],
+            faces=(np.cumsum(keep) - 1)[self.faces[keep[self.faces].all(axis=1)]],
             descriptions=self.descriptions | loose,
         )
 

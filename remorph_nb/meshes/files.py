@@ -8,6 +8,7 @@ import numpy as np
 import trimesh
 
 from remorph_nb.errors import RemorphError
+from remorph_nb.io.atomic import write_atomically
 
 FORMATS = (".ply", ".stl", ".obj")
 MAX_MEGABYTES = 500
@@ -60,7 +61,12 @@ def write_mesh(mesh: trimesh.Trimesh, path: str | Path) -> Path:
     Only PLY keeps `vertex_attributes`.
     """
     path = _mesh_path(path)
-    kind = path.suffix.lower()[1:]
+    write_atomically({path: mesh_bytes(mesh, path.suffix.lower()[1:])})
+    return path
+
+
+def mesh_bytes(mesh: trimesh.Trimesh, kind: str = "ply") -> bytes:
+    """The content of a file of `kind` "ply", "stl" or "obj"."""
     exported = mesh.export(file_type=kind)
     content = exported.encode() if isinstance(exported, str) else exported
     if axes := mesh.metadata.get("axes"):
@@ -71,9 +77,7 @@ def write_mesh(mesh: trimesh.Trimesh, path: str | Path) -> Path:
             content = space.ljust(STL_HEADER_BYTES) + content[STL_HEADER_BYTES:]
         else:
             content = b"# " + space + b"\n" + content
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content)
-    return path
+    return content
 
 
 def coarsened(mesh: trimesh.Trimesh, most_vertices: int = 20_000) -> trimesh.Trimesh:

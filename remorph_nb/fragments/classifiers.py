@@ -7,12 +7,12 @@ from contextlib import contextmanager
 import numpy as np
 from sklearn import config_context
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeClassifier
 
 from remorph_nb.errors import RemorphError, unknown
 from remorph_nb.landmarks import Floats, Indices
@@ -27,7 +27,7 @@ CLASSIFIERS = {
     "knn": "Nearest neighbours",
 }
 NETWORK = (100, 200, 400)
-NEIGHBOURS, TREES, EPOCHS, BATCH = 25, 100, 20, 128
+NEIGHBOURS, EPOCHS, BATCH = 25, 20, 128
 
 
 def fit_and_predict(
@@ -52,7 +52,7 @@ def fit_and_predict(
             return GaussianNB().fit(train, labels).predict(test)
         train, test = _scaled(train, test)
         if classifier == "random_forest":
-            return _forest(train, labels, test, seed)
+            return RandomForestClassifier(random_state=seed).fit(train, labels).predict(test)
         if classifier == "neural_network":
             return _network(train, labels, test, seed, network)
         if classifier == "lda":
@@ -83,19 +83,6 @@ def _svm(train: Floats, labels: Indices, test: Floats, kernel: str) -> Indices:
     rows, copies = np.unique(np.column_stack([train, labels]), axis=0, return_counts=True)
     model = SVC(kernel=kernel, gamma=1 / train.var(axis=0).sum())
     return model.fit(rows[:, :-1], rows[:, -1].astype(int), sample_weight=copies).predict(test)
-
-
-def _forest(train: Floats, labels: Indices, test: Floats, seed: int) -> Indices:
-    """RandomForestClassifier's trees without its cloning and dispatch, which take half its time."""
-    train, test = np.asfortranarray(train, np.float32), np.ascontiguousarray(test, np.float32)
-    random = np.random.RandomState(seed)
-    tree = DecisionTreeClassifier(max_features="sqrt", random_state=random)
-    votes = 0
-    for draws in random.randint(len(train), size=(TREES, len(train))):
-        weights = np.bincount(draws, minlength=len(train)).astype(float)
-        tree.fit(train, labels, sample_weight=weights, check_input=False)
-        votes += tree.predict_proba(test, check_input=False)
-    return tree.classes_[np.argmax(votes, axis=1)]
 
 
 def _network(

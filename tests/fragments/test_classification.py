@@ -3,7 +3,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.pipeline import make_pipeline
@@ -80,7 +79,6 @@ def test_a_prediction_does_not_depend_on_the_other_test_rows(blobs, name):
     [
         ("rbf_svm", SVC(), 0.99),
         ("linear_svm", SVC(kernel="linear"), 0.99),
-        ("random_forest", RandomForestClassifier(random_state=0), 0.93),
     ],
 )
 def test_shortcuts_agree_with_plain_scikit_learn(blobs, name, peer, agreement):

@@ -1,6 +1,8 @@
 """The ``remorph`` command. Each subcommand imports what it needs, so that help is instant."""
 
 import argparse
+import atexit
+import gc
 import sys
 from pathlib import Path
 
@@ -29,9 +31,10 @@ def _parser() -> argparse.ArgumentParser:
     lab = commands.add_parser(
         "lab",
         help="copy the notebooks to a folder and open JupyterLab",
-        epilog="Other options, such as --no-browser or --port=8890, go to JupyterLab.",
+        epilog="Options, such as --no-browser or --port 8890, go to JupyterLab.",
+        allow_abbrev=False,
     )
-    lab.add_argument("folder", nargs="?", type=Path, default=Path("remorph-notebooks"))
+    lab.add_argument("folder", nargs="?", help="remorph-notebooks by default")
     lab.set_defaults(run=_lab)
 
     report = commands.add_parser("report", help="run a notebook and write an HTML report")
@@ -65,11 +68,12 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _lab(options: argparse.Namespace) -> int:
-    from remorph_nb.report.lab import copy_notebooks, open_lab
+    from remorph_nb.report.lab import copy_notebooks, folder_and_options, open_lab
 
-    for path in copy_notebooks(options.folder):
+    folder, jupyter_options = folder_and_options(options.words[1:])
+    for path in copy_notebooks(folder):
         print(f"Kept your {path}. Delete or rename it to get a fresh copy.", flush=True)
-    return open_lab(options.folder, options.rest)
+    return open_lab(folder, jupyter_options)
 
 
 def _list_reports(only: str | None) -> int:
@@ -115,13 +119,24 @@ def _reconstruct(options: argparse.Namespace) -> int:
     return 0
 
 
+def _start_quickly() -> None:
+    # jsonschema would spend 1.5 s on loading this optional checker, which nbformat never calls.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    # The garbage collector would walk the libraries many times while they load, and again on exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
 def main(arguments: list[str] | None = None) -> int:
     """Run a command and return its exit status."""
     parser = _parser()
-    options, rest = parser.parse_known_args(arguments)
+    words = sys.argv[1:] if arguments is None else arguments
+    options, rest = parser.parse_known_args(words)
     if rest and options.run is not _lab:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
-    options.rest = rest
+    options.words = words
+    if arguments is None:  # the process is ours alone
+        _start_quickly()
     try:
         return int(options.run(options))
     except (RemorphError, OSError) as error:

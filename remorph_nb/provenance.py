@@ -14,12 +14,13 @@ def versions() -> dict[str, str]:
     return {"remorph-nb": __version__, "Python": platform.python_version()} | libraries
 
 
+def checksum(file: Path) -> str:
+    """The SHA-256 of a file."""
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
 def checksums(path: Path) -> dict[str, str]:
     """SHA-256 of a file, or of each file below a folder, by name relative to its parent."""
     files = sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
-    digests = {}
-    for file in files:
-        with file.open("rb") as stream:
-            name = file.relative_to(path.parent).as_posix()
-            digests[name] = hashlib.file_digest(stream, "sha256").hexdigest()
-    return digests
+    return {file.relative_to(path.parent).as_posix(): checksum(file) for file in files}

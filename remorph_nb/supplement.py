@@ -26,6 +26,7 @@ from remorph_nb.provenance import checksums, versions
 from remorph_nb.reconstruction.methods import METHODS
 from remorph_nb.reconstruction.result import Reconstruction
 from remorph_nb.reconstruction.validation import summarize_errors
+from remorph_nb.results_folder import replacing
 from remorph_nb.tables.spreadsheet import csv_text
 
 CITATIONS = {
@@ -173,16 +174,11 @@ class Supplement:
         }
 
     def write(self, folder: str | Path) -> Path:
-        """Write every file into `folder`, which must be new or empty."""
-        folder = Path(folder)
-        if folder.exists() and any(folder.iterdir()):
-            raise RemorphError(
-                f"{folder} is not empty. Give a new folder, so nothing is overwritten."
-            )
-        with TemporaryDirectory() as staging:
-            self.write_into(Path(staging))
-            shutil.copytree(staging, folder, dirs_exist_ok=True)
-        return folder
+        """Write every file into `folder`, in place of an earlier run and of no other file."""
+        sources = [*self.result.imputer.reference_.sources, *self.result.bones.sources]
+        with replacing(folder, sources) as staging:
+            self.write_into(staging)
+        return Path(folder)
 
     def write_into(self, folder: Path) -> None:
         """Write every file into a staging folder that holds nothing of the user's."""

@@ -1,6 +1,7 @@
 """A report for each row of a table of parameters."""
 
 import re
+import shutil
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,12 +13,19 @@ from tqdm import tqdm
 
 from remorph_nb.errors import RemorphError, unknown
 from remorph_nb.report.html import TEMPLATES
-from remorph_nb.report.parameters import Parameter, declared_parameters, find_notebook
-from remorph_nb.report.run import run_report
+from remorph_nb.report.parameters import (
+    Parameter,
+    declared_parameters,
+    find_notebook,
+    typed_parameters,
+)
+from remorph_nb.report.run import named_paths, render
+from remorph_nb.results_folder import replacing
 from remorph_nb.tables.numbers import MISSING_WORDS
 from remorph_nb.tables.reading import heading_key, numbers, read_table
 
 LABEL = "label"
+REMARKS = ("remarks", "remark", "notes", "note", "comments", "comment", "description")
 
 
 class Outcome(NamedTuple):
@@ -32,7 +40,7 @@ class Outcome(NamedTuple):
 def read_parameter_table(path: Path, declared: Mapping[str, Parameter]) -> pd.DataFrame:
     """A table of text cells whose headings are spelled as the notebook's parameters."""
     table = read_table(path)
-    spellings = {heading_key(name): name for name in [*declared, LABEL]}
+    spellings = {heading_key(name): name for name in [*REMARKS, *declared, LABEL]}
     for heading in table.columns:
         if heading_key(heading) not in spellings:
             raise unknown(f"column of {path.name}:", heading, spellings.values())
@@ -46,7 +54,7 @@ def _values(row: pd.DataFrame, declared: Mapping[str, Parameter]) -> dict[str, A
     """The filled cells of a one-row table; numbers are read with the table's decimal mark."""
     values: dict[str, Any] = {}
     for name, cell in row.iloc[0].items():
-        if name != LABEL and cell.lower() not in MISSING_WORDS:
+        if name in declared and cell.lower() not in MISSING_WORDS:
             numeric = type(declared[name].default) in (int, float)
             values[name] = f"{numbers(row, name)[0]:.15g}" if numeric else cell
     return values
@@ -57,31 +65,50 @@ def run_batch(
 ) -> list[Outcome]:
     """Render each row into a folder of its own below `out`, and write ``index.html`` there.
 
-    A row's cells override `common`; an empty cell or NA leaves a parameter alone. A column
-    ``label`` names the rows. A row that fails is recorded, and the others go on.
+    A row's cells override `common`; an empty cell or NA leaves a parameter alone. Paths in the
+    table are relative to it. A column ``label`` names the rows, and one of `REMARKS` is shown in
+    the index. A row that fails is recorded, and the others go on.
     """
-    declared, out = declared_parameters(find_notebook(name)), Path(out)
+    notebook, home = find_notebook(name), Path(table).expanduser().absolute().parent
+    declared = declared_parameters(notebook)
     rows = read_parameter_table(Path(table), declared)
     if n_jobs == 0:
         raise RemorphError("The number of jobs cannot be 0. Use -1 for every core.")
     workers = min(len(rows), joblib.cpu_count() if n_jobs < 0 else n_jobs)
+    common = typed_parameters(notebook, common)
+    inputs = [notebook, Path(table), *named_paths(common.values())]
+    inputs += named_paths(rows.filter(declared).to_numpy().ravel(), home)
+    if home != Path.cwd():  # the notebooks run beside the table, but `common` was typed here
+        common |= {
+            key: str(path.absolute())
+            for key, value in common.items()
+            for path in named_paths([value])
+        }
+    planned = [_planned(position, cells) for position, cells in enumerate(rows.to_dict("records"))]
+    expected = ["index.html", *(f"{outcome.folder}/report.html" for outcome in planned)]
 
-    def render(position: int) -> Outcome:
-        cells = rows.iloc[position].to_dict()
-        label = cells.pop(LABEL, "") or next(filter(None, cells.values()), "defaults")
-        slug = re.sub(r"[^\w-]+", "_", label, flags=re.ASCII)[-50:].strip("_")
-        folder, error = f"{position + 1:03d}_{slug}", ""
+    def attempt(position: int) -> Outcome:
+        outcome = planned[position]
+        folder = staging / outcome.folder
+        folder.mkdir()
         try:
-            values = {**common, **_values(rows.iloc[[position]], declared)}
-            run_report(name, values, out / folder, max(1, joblib.cpu_count() // workers))
+            values = common | typed_parameters(notebook, _values(rows.iloc[[position]], declared))
+            render(notebook, values, folder, max(1, joblib.cpu_count() // workers), home)
         except Exception as failure:  # even a kernel that dies must not lose the other rows
-            error = str(failure) or type(failure).__name__
-        return Outcome(label, folder, cells, error)
+            shutil.rmtree(folder)
+            return outcome._replace(error=str(failure) or type(failure).__name__)
+        return outcome
 
-    out.mkdir(parents=True, exist_ok=True)
-    with ThreadPoolExecutor(workers) as pool:  # each thread waits on a kernel process
-        rendered = pool.map(render, range(len(rows)))
-        outcomes = list(tqdm(rendered, "Reports", total=len(rows), disable=None))
-    page = TEMPLATES.get_template("index.html").render(name=name, outcomes=outcomes)
-    (out / "index.html").write_text(page, encoding="utf-8")
+    # Each thread waits on a kernel process.
+    with replacing(out, inputs, expected) as staging, ThreadPoolExecutor(workers) as pool:
+        attempts = pool.map(attempt, range(len(rows)))
+        outcomes = list(tqdm(attempts, "Reports", total=len(rows), disable=None))
+        page = TEMPLATES.get_template("index.html").render(name=name, outcomes=outcomes)
+        (staging / "index.html").write_text(page, encoding="utf-8")
     return outcomes
+
+
+def _planned(position: int, cells: dict[str, str]) -> Outcome:
+    label = cells.pop(LABEL, "") or next(filter(None, cells.values()), "defaults")
+    slug = re.sub(r"[^\w-]+", "_", label, flags=re.ASCII)[-50:].strip("_")
+    return Outcome(label, f"{position + 1:03d}_{slug}", cells, "")

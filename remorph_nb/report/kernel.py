@@ -13,12 +13,27 @@ from jupyter_client.manager import AsyncKernelManager
 
 from remorph_nb.errors import RemorphError
 
+_KERNEL_OPTIONS = [
+    # Shutting a kernel down interrupts it first, which it would log as an error.
+    "--IPKernelApp.log_level=CRITICAL",
+    "--HistoryManager.enabled=False",
+    # Rare garbage collection makes the libraries load, and the kernel end, sooner.
+    "--IPKernelApp.exec_lines="
+    "import atexit, gc; gc.set_threshold(100_000); atexit.register(gc.freeze)",
+]
+
 
 def execute(
-    notebook: Path, values: Mapping[str, Any], target: Path, environment: Mapping[str, str]
+    notebook: Path,
+    values: Mapping[str, Any],
+    target: Path,
+    environment: Mapping[str, str],
+    folder: Path | None = None,
 ) -> Any:
-    """Run `notebook` with parameters `values`, save it as `target`, and return it."""
-    variables = {**os.environ, "REMORPH_STATIC": "1", **environment}
+    """Run `notebook` with parameters `values` in `folder`, save it as `target`, and return it."""
+    ours = {name: os.environ.get(name) for name in ("REMORPH_DATA", "REMORPH_CACHE")}
+    places = {name: str(Path(path).expanduser().absolute()) for name, path in ours.items() if path}
+    variables = {**os.environ, **places, "REMORPH_STATIC": "1", **environment}
 
     class ReportKernel(AsyncKernelManager):
         def __init__(self, **options: Any) -> None:
@@ -28,7 +43,7 @@ def execute(
                 self.transport_encryption = "auto"
 
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-            await super().start_kernel(**options | {"env": variables})
+            await super().start_kernel(**options | {"env": variables, "cwd": folder})
 
     logging.getLogger("papermill").setLevel(logging.ERROR)
     try:
@@ -41,10 +56,9 @@ def execute(
             progress_bar=False,
             request_save_on_cell_execute=False,
             kernel_manager_class=ReportKernel,
-            # Shutting a kernel down interrupts it first, which it would log as an error.
-            extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
+            extra_arguments=list(_KERNEL_OPTIONS),
         )
     except papermill.PapermillExecutionError as error:
         where = f"{notebook.name} failed in cell {error.exec_count}: {error.ename}: "
-        ours = error.ename == RemorphError.__name__
-        raise RemorphError(error.evalue if ours else where + error.evalue) from error
+        expected = error.ename == RemorphError.__name__
+        raise RemorphError(error.evalue if expected else where + error.evalue) from error

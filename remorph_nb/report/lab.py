@@ -7,11 +7,29 @@ from pathlib import Path
 
 import nbformat
 
+from remorph_nb.errors import RemorphError, listed
 from remorph_nb.report.parameters import notebook_folder
 
 START_PAGE = "0_start.ipynb"
 # An upload travels as one websocket message, and Tornado drops those above 10 MiB by default.
 UPLOAD_LIMIT = 1024**3
+
+
+def folder_and_options(words: list[str]) -> tuple[Path, list[str]]:
+    """Tell the folder from JupyterLab's options, whose values may stand apart: ``--port 8890``."""
+    from jupyterlab.labapp import LabApp
+
+    switches = {f"-{name}" if len(name) == 1 else f"--{name}" for name in LabApp.flags}
+    folders: list[str] = []
+    options: list[str] = []
+    previous = ""
+    for word in words:
+        is_value = previous.startswith("-") and "=" not in previous and previous not in switches
+        (options if word.startswith("-") or is_value else folders).append(word)
+        previous = word
+    if len(folders) > 1:
+        raise RemorphError(f"Give one folder for the notebooks, not {listed(folders)}.")
+    return Path(folders[0] if folders else "remorph-notebooks").expanduser(), options
 
 
 def copy_notebooks(folder: Path) -> list[Path]:

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import nbformat
 import papermill
@@ -9,8 +10,9 @@ import pytest
 from nbformat import v4
 
 from remorph_nb.cli import main
-from remorph_nb.report.lab import copy_notebooks
+from remorph_nb.report.lab import copy_notebooks, folder_and_options
 from remorph_nb.report.parameters import find_notebook, report_notebooks
+from remorph_nb.results_folder import replacing
 
 RECONSTRUCT = find_notebook("reconstruct")
 
@@ -37,14 +39,35 @@ panel = ui.explore(view, share=ui.slider("Share", share, 0.0, 1.0, 0.1))
 
 def test_a_failing_row_loses_no_other(notebook, tmp_path, capsys):
     table, out = tmp_path / "rows.csv", tmp_path / "out"
-    table.write_text('My finds\n\nSpecimen;Share\n007;0,25\nbad;2\n"../<b>x""";NA\n')
-    assert main(["report", notebook, "--table", str(table), "--out", str(out)]) == 1
+    command = ["report", notebook, "--table", str(table), "--out", str(out)]
+    with replacing(out) as earlier:
+        (earlier / "002_bad").mkdir()
+        (earlier / "002_bad" / "report.html").write_text("stale")
+    table.write_text('My finds\n\nSpecimen;Share;Remarks\n007;0,25;cast\nbad;2;\n"../<b>x""";NA;\n')
+    assert main(command) == 1
     assert "002_bad failed" in capsys.readouterr().err
     first, last = (path.read_text() for path in sorted(out.glob("*/report.html")))
     assert "&#x27;007&#x27; at 0.25" in first
     assert "../&lt;b&gt;x&quot;&#x27; at 0.5" in last
     index = (out / "index.html").read_text()
     assert "2 of 3 were written" in index and "too large a share" in index and "<b>x" not in index
+    assert "<td>cast</td>" in index
+
+
+def test_paths_are_relative_to_where_they_were_written(tmp_path, monkeypatch):
+    cells = [
+        v4.new_code_cell("ours = ''\ntheirs = ''", metadata={"tags": ["parameters"]}),
+        v4.new_code_cell("print(open(ours).read(), open(theirs).read())"),
+    ]
+    nbformat.write(v4.new_notebook(cells=cells), tmp_path / "own.ipynb")
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site" / "rows.csv").write_text("label,theirs\nfirst,find.txt\n")
+    (tmp_path / "site" / "find.txt").write_text("beside the table")
+    (tmp_path / "find.txt").write_text("beside the command")
+    monkeypatch.chdir(tmp_path)
+    options = ["--table", "site/rows.csv", "-p", "ours", "find.txt", "--out", "out"]
+    assert main(["report", "own.ipynb", *options]) == 0
+    assert "beside the command beside the table" in Path("out/001_first/report.html").read_text()
 
 
 @pytest.mark.parametrize(
@@ -121,3 +144,15 @@ def test_lab_never_overwrites_an_edited_notebook(tmp_path):
     deleted.unlink()
     assert copy_notebooks(tmp_path) == [edited]
     assert edited.read_text() == "my work" and deleted.exists()
+
+
+@pytest.mark.parametrize(
+    ("typed", "folder", "options"),
+    [
+        ("--port 8890", "remorph-notebooks", "--port 8890"),
+        ("--no-browser mine --port 8890", "mine", "--no-browser --port 8890"),
+        ("--port=8890 mine", "mine", "--port=8890"),
+    ],
+)
+def test_lab_does_not_take_an_options_value_for_the_folder(typed, folder, options):
+    assert folder_and_options(typed.split()) == (Path(folder), options.split())

@@ -15,6 +15,7 @@ import pandas as pd
 from timing import Result, best_time, print_table
 
 import remorph_nb as rm
+from remorph_nb.geometry.procrustes import flatten
 from remorph_nb.landmarks import Floats
 from remorph_nb.reconstruction.methods import make_method
 from remorph_nb.reconstruction.regressors.neural import (
@@ -22,7 +23,6 @@ from remorph_nb.reconstruction.regressors.neural import (
     ReptileRegressor,
     SGDLinearRegressor,
 )
-from remorph_nb.studies.pipelines import flatten
 from remorph_nb.studies.spatial import PAPER_MODELS, Experiment, compare_models
 
 PEER = "PyTorch CPU loop"

@@ -9,9 +9,10 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import root_mean_squared_error
 from timing import Result, best_time, print_table
 
+from remorph_nb.geometry.procrustes import flatten
 from remorph_nb.studies.grid import LANDMARKS, SIZES, error_grid
-from remorph_nb.studies.pipelines import flatten, training_size
 from remorph_nb.studies.shapes import ShapeModel
+from remorph_nb.studies.splits import training_size
 
 RUNS = 5
 

@@ -51,6 +51,17 @@ def consensus(coords: Floats) -> tuple[Floats, Floats]:
     return coords @ rotations, mean
 
 
+def align(coords: Floats, learn_from: int) -> Floats:
+    """Fit specimens (..., n, landmarks, dims) to the mean shape of the first `learn_from`."""
+    shapes = standardize(coords, scale=True)
+    return rotate_onto(shapes, consensus(shapes[..., :learn_from, :, :])[1])
+
+
+def flatten(coords: Floats) -> Floats:
+    """A row per specimen: (..., landmarks, dims) to (..., landmarks * dims)."""
+    return coords.reshape(*coords.shape[:-2], -1)
+
+
 def _spatial_median(coords: Floats) -> Floats:
     """Weiszfeld's median of each configuration's landmarks, (n, 1, dims)."""
     floor = 1e-9 * norm(coords)[:, None]

@@ -8,6 +8,7 @@ import pandas as pd
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
+from remorph_nb.geometry.procrustes import align
 from remorph_nb.plots.style import (
     BLACK,
     BLUE,
@@ -22,7 +23,6 @@ from remorph_nb.plots.style import (
     styled,
 )
 from remorph_nb.studies.overfitting import RELATIONS, Fit
-from remorph_nb.studies.pipelines import align
 from remorph_nb.studies.shapes import Samples
 
 

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from remorph_nb.geometry.pca import REGRESSORS
 from remorph_nb.landmarks import Floats
 from remorph_nb.plots.contamination import error_bars
 from remorph_nb.plots.style import BLACK, BLUE, GREY, LEGEND_BELOW, VERMILION, colour, plain, styled
 from remorph_nb.studies import published
-from remorph_nb.studies.pipelines import REGRESSORS
 from remorph_nb.studies.shapes import base_shape
 
 

@@ -10,8 +10,8 @@ from remorph_nb.geometry.procrustes import consensus, standardize
 from remorph_nb.geometry.rigid import best_rotation, norm
 from remorph_nb.runner import Piece, repeat
 from remorph_nb.studies.limits import check_runs, check_sample
-from remorph_nb.studies.repeats import batch_size
 from remorph_nb.studies.shapes import ShapeModel
+from remorph_nb.studies.splits import batch_size
 
 MEASURES = ("as aligned", "common rotation removed")
 

@@ -9,21 +9,20 @@ import numpy as np
 import pandas as pd
 
 from remorph_nb.errors import RemorphError
+from remorph_nb.geometry.pca import REGRESSORS, LinearFits
+from remorph_nb.geometry.procrustes import align, flatten
 from remorph_nb.runner import Piece, repeat
 from remorph_nb.studies import published
 from remorph_nb.studies.limits import check_runs, check_sample
-from remorph_nb.studies.pipelines import (
+from remorph_nb.studies.shapes import ShapeModel, sensitivity_models
+from remorph_nb.studies.splits import (
     PIPELINES,
-    REGRESSORS,
-    LinearFits,
-    align,
-    flatten,
+    batch_size,
     learning_counts,
     rmse,
+    standard_error,
     training_size,
 )
-from remorph_nb.studies.repeats import batch_size, standard_error
-from remorph_nb.studies.shapes import ShapeModel, sensitivity_models
 
 SIZES, LANDMARKS = range(20, 201, 20), range(4, 65, 6)
 # A cell is near the threshold when its landmark count is within this share of it.

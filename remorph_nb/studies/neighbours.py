@@ -7,17 +7,18 @@ import pandas as pd
 from scipy.spatial.distance import cdist
 
 from remorph_nb.errors import RemorphError
+from remorph_nb.geometry.pca import LinearFits, centre_rows
+from remorph_nb.geometry.procrustes import align, flatten
 from remorph_nb.landmarks import Floats
 from remorph_nb.networks.network import Layer, glorot_uniform
 from remorph_nb.networks.optimizers import Adam
 from remorph_nb.networks.training import train
 from remorph_nb.runner import Piece, cell_seed, repeat
 from remorph_nb.studies.limits import check_number, check_runs, check_sample
-from remorph_nb.studies.pipelines import LinearFits, align, centre, flatten, rmse, training_size
 from remorph_nb.studies.real_sample import Problem
-from remorph_nb.studies.repeats import batch_size
 from remorph_nb.studies.shapes import ShapeModel, base_shape
 from remorph_nb.studies.spatial import start_networks
+from remorph_nb.studies.splits import batch_size, rmse, training_size
 
 FILTERS, EPOCHS, RATE, HELD_OUT = 4, 150, 0.01, 0.2
 WHITE_SHARE = 0.1
@@ -64,7 +65,7 @@ def _errors(coords: Floats, target: Floats, seed: int) -> Piece:
     graph = np.array([neighbour_average(shapes[:n_train].mean(axis=0)) for shapes in aligned])
     order = np.random.default_rng(cell_seed(seed, "shuffle")).permutation(p)
     graph, shuffled = graph[:, None], graph[:, None, order][..., order]
-    x = centre(flatten(aligned), n_train)
+    x = centre_rows(flatten(aligned), n_train)
     x /= np.sqrt(x[:, :n_train].var(axis=1).sum(axis=1))[:, None, None]
     x = x.reshape(coords.shape)
 

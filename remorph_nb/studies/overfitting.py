@@ -7,6 +7,7 @@ import numpy as np
 from numpy.polynomial import Chebyshev
 from numpy.polynomial.chebyshev import chebvander
 
+from remorph_nb.geometry.pca import leave_one_out_errors
 from remorph_nb.landmarks import Floats
 from remorph_nb.runner import cell_seed
 from remorph_nb.studies.limits import check_count
@@ -56,7 +57,5 @@ def polynomial_fits(points: int = 80, seed: int = 0) -> list[Fit]:
 
 
 def _best_degree(x: Floats, y: Floats) -> int:
-    basis = np.linalg.qr(chebvander(2 * x - 1, len(x) // 2))[0]
-    residuals = y[:, None] - np.cumsum(basis * (y @ basis), axis=1)
-    left_out = residuals / (1 - np.cumsum(basis**2, axis=1))
-    return 1 + int(np.square(left_out[:, 1:]).sum(axis=0).argmin())
+    basis = np.linalg.qr(chebvander(2 * x - 1, len(x) // 2))[0][:, 1:]  # without the constant
+    return 1 + int(leave_one_out_errors(basis, (y - y.mean())[:, None]).argmin())

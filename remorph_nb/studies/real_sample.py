@@ -8,21 +8,14 @@ import numpy as np
 import pandas as pd
 
 from remorph_nb.errors import RemorphError, listed, unknown
+from remorph_nb.geometry.pca import LinearFits, leading_components
+from remorph_nb.geometry.procrustes import align, flatten
 from remorph_nb.geometry.rigid import centroid_size
 from remorph_nb.landmarks import Floats, Landmarks
 from remorph_nb.reconstruction.preparation import MixedSidesWarning, mixed_sides_message, one_sided
 from remorph_nb.runner import Piece, repeat
 from remorph_nb.studies.limits import MOST_SPECIMENS, check_count, check_runs
-from remorph_nb.studies.pipelines import (
-    LinearFits,
-    align,
-    flatten,
-    learning_counts,
-    principal_scores,
-    rmse,
-    training_size,
-)
-from remorph_nb.studies.repeats import batch_size
+from remorph_nb.studies.splits import batch_size, learning_counts, rmse, training_size
 
 SIZE = "centroid size"
 TASKS = ("auto", "regression", "classification")
@@ -132,7 +125,7 @@ def _split_errors(
     for pipeline, count in learning_counts(y.shape[1], n_train).items():
         x = flatten(align(coords, count))
         if n_components:
-            x = principal_scores(x, count)[..., :n_components]
+            x = leading_components(x, count, n_components)
         errors[pipeline] = error(LinearFits(x, y[:, :n_train]).predict(regressor))
     guess = y[:, :n_train].mean(axis=1, keepdims=True) + np.zeros_like(y[:, n_train:])
     return errors | {"ignoring shape": error(guess)}

@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from remorph_nb.errors import unknown
+from remorph_nb.geometry.pca import REGRESSORS, LinearFits, centre_rows
+from remorph_nb.geometry.procrustes import align, flatten
 from remorph_nb.landmarks import Floats
 from remorph_nb.networks.network import Layer, Networks, glorot_uniform, initial_parameters
 from remorph_nb.networks.optimizers import Adam
@@ -16,17 +18,8 @@ from remorph_nb.networks.training import train
 from remorph_nb.runner import Piece, cell_seed, repeat
 from remorph_nb.studies import published
 from remorph_nb.studies.limits import check_count, check_number, check_runs, check_sample
-from remorph_nb.studies.pipelines import (
-    REGRESSORS,
-    LinearFits,
-    align,
-    centre,
-    flatten,
-    rmse,
-    training_size,
-)
-from remorph_nb.studies.repeats import standard_error
 from remorph_nb.studies.shapes import ShapeModel
+from remorph_nb.studies.splits import rmse, training_size
 
 PAPER_MODELS = ("linear", "convolution")
 NETWORKS = (*PAPER_MODELS, "convolution, shuffled landmarks", "dense, equal width")
@@ -93,7 +86,7 @@ def _predict(experiment: Experiment, model: str, aligned: Floats, y: Floats, see
         aligned = np.array([sample[:, rng.permutation(experiment.p)] for sample in aligned])
     x = flatten(aligned)
     if model in CONVERGED:
-        x = centre(x, n_train)
+        x = centre_rows(x, n_train)
         experiment = replace(
             experiment, epochs=CONVERGED[model], batch_size=n_train, learning_rate=CONVERGING_RATE
         )
@@ -129,19 +122,6 @@ def compare_models(
         seed=seed,
         **running,
     )
-
-
-def model_table(errors: pd.DataFrame, baseline: str, overlap: float = 0.0) -> pd.DataFrame:
-    """Each model's mean RMSE, and its paired difference from `baseline`, with standard errors."""
-    gaps = errors.sub(errors[baseline], axis=0)
-    return pd.DataFrame(
-        {
-            "rmse": errors.mean(),
-            "se": standard_error(errors, overlap),
-            "difference": gaps.mean(),
-            "difference_se": standard_error(gaps, overlap),
-        }
-    ).rename_axis("model")
 
 
 def beside_paper(errors: pd.DataFrame) -> pd.DataFrame:

@@ -6,19 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from remorph_nb.geometry.pca import centre_rows, leading_components
+from remorph_nb.geometry.procrustes import align, flatten
 from remorph_nb.landmarks import Floats, Indices
 from remorph_nb.runner import Piece, repeat
 from remorph_nb.studies.limits import check_count, check_runs, check_sample
-from remorph_nb.studies.pipelines import (
-    align,
-    centre,
-    flatten,
-    learning_counts,
-    principal_scores,
-    training_size,
-)
-from remorph_nb.studies.repeats import batch_size, standard_error
 from remorph_nb.studies.shapes import ShapeModel
+from remorph_nb.studies.splits import batch_size, learning_counts, standard_error, training_size
 
 COMPONENTS_KEPT, COORDINATES_KEPT = 10, 5
 
@@ -30,7 +24,7 @@ def _group_means(x: Floats, labels: Indices) -> Floats:
 
 
 def _components(x: Floats, labels: Indices) -> Floats:
-    return principal_scores(x, len(labels))[..., :COMPONENTS_KEPT]
+    return leading_components(x, len(labels), COMPONENTS_KEPT)
 
 
 def _best_coordinates(x: Floats, labels: Indices) -> Floats:
@@ -42,7 +36,7 @@ def _best_coordinates(x: Floats, labels: Indices) -> Floats:
 
 def _between_group_components(x: Floats, labels: Indices) -> Floats:
     means = _group_means(x, labels)
-    axes = np.linalg.svd(centre(means, means.shape[1]), full_matrices=False)[2]
+    axes = np.linalg.svd(centre_rows(means, means.shape[1]), full_matrices=False)[2]
     return x @ axes[:, : means.shape[1] - 1].mT
 
 

@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from remorph_nb.geometry.pca import centre_rows, principal_scores
+from remorph_nb.geometry.procrustes import align, flatten
 from remorph_nb.landmarks import Floats
 from remorph_nb.studies.limits import check_runs, check_sample
-from remorph_nb.studies.pipelines import align, flatten, principal_scores
 from remorph_nb.studies.shapes import ShapeModel
 
 
@@ -38,7 +39,7 @@ def variance_curves(n: int, p: int, dims: int = 2, runs: int = 10, seed: int = 0
     variances = np.zeros((runs, q + 1))
     for row in variances:
         aligned = align(model.simulate(n, p, 1, rng).coords[0], n)
-        found = principal_scores(flatten(aligned), n)[:, :q].var(axis=0)
+        found = principal_scores(centre_rows(flatten(aligned), n))[1][:q]
         row[1 : len(found) + 1] = found
     curves = pd.DataFrame(variances.cumsum(axis=1) / variances.sum(axis=1, keepdims=True))
     m = np.arange(q + 1)

@@ -14,8 +14,8 @@ from remorph_nb.studies.boundary import boundary_table, locate_diagonal, peaks
 from remorph_nb.studies.displacement import decay_exponents, displacements
 from remorph_nb.studies.grid import delta_table, error_grid, threshold_landmarks
 from remorph_nb.studies.overfitting import polynomial_fits
-from remorph_nb.studies.repeats import standard_error
 from remorph_nb.studies.shapes import ShapeModel
+from remorph_nb.studies.splits import standard_error
 from remorph_nb.studies.steps import leaky_steps
 from remorph_nb.studies.variance import marchenko_pastur_curve, variance_curves
 

@@ -7,7 +7,8 @@ from numpy.testing import assert_allclose
 from remorph_nb.errors import RemorphError
 from remorph_nb.studies import neighbours
 from remorph_nb.studies.shapes import ShapeModel, base_shape
-from remorph_nb.studies.spatial import Experiment, compare_models, learning_curves, model_table
+from remorph_nb.studies.spatial import Experiment, compare_models, learning_curves
+from remorph_nb.studies.splits import model_table
 
 
 @pytest.fixture(scope="module")

@@ -9,17 +9,11 @@ from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression, RidgeCV
 
 from remorph_nb.errors import RemorphError
-from remorph_nb.geometry.procrustes import Procrustes
+from remorph_nb.geometry.pca import RIDGE_PENALTIES, LinearFits, leading_components
+from remorph_nb.geometry.procrustes import Procrustes, align, flatten
 from remorph_nb.geometry.rigid import centred, centroid_size
-from remorph_nb.studies.pipelines import (
-    RIDGE_PENALTIES,
-    LinearFits,
-    align,
-    flatten,
-    principal_scores,
-    training_size,
-)
 from remorph_nb.studies.shapes import ShapeModel, base_shape
+from remorph_nb.studies.splits import training_size
 
 
 def sample(n, p, runs=1, **settings):
@@ -78,7 +72,7 @@ def test_regressions_agree_with_scikit_learn(p):
 def test_principal_scores_agree_with_scikit_learn(features):
     x = np.random.default_rng(0).normal(size=(25, features))
     expected = PCA(4).fit(x[:15]).transform(x)
-    assert_allclose(np.abs(principal_scores(x, 15)[:, :4]), np.abs(expected), atol=1e-9)
+    assert_allclose(np.abs(leading_components(x, 15, 4)), np.abs(expected), atol=1e-9)
 
 
 def test_training_size_rounds_half_up():
@@ -98,3 +92,13 @@ def test_training_size_rounds_half_up():
 def test_bad_settings_are_refused(call, message):
     with pytest.raises(RemorphError, match=message):
         call()
+
+
+@pytest.mark.parametrize("features", [6, 40])
+def test_samples_of_unequal_rank_get_the_same_components_together_as_alone(features):
+    x = np.random.default_rng(0).normal(size=(2, 25, features))
+    x[1, :, 3:] = 0
+    together = leading_components(x, 15, 5)
+    assert_allclose(together[0], leading_components(x[0], 15, 5), atol=1e-12)
+    assert_allclose(together[1, :, :3], leading_components(x[1], 15, 5), atol=1e-12)
+    assert not together[1, :, 3:].any()

@@ -8,11 +8,11 @@ class RemorphError(ValueError):
     """Input that cannot be used. The message names the cause and the remedy."""
 
 
-def listed(items: Iterable[object], most: int = 6) -> str:
+def listed(items: Iterable[object], most: int = 6, separator: str = ", ") -> str:
     """Join the first few items for a message: ``a, b, c and 4 more``."""
     texts = [str(item) for item in items]
     rest = f" and {len(texts) - most} more" if len(texts) > most else ""
-    return ", ".join(texts[:most]) + rest
+    return separator.join(texts[:most]) + rest
 
 
 def unknown(kind: str, name: object, known: Iterable[object]) -> RemorphError:

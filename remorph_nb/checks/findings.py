@@ -1,29 +1,48 @@
 """`check_landmarks`: what is wrong with a sample, in plain sentences."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
 
-from remorph_nb.checks.alignment import nan_median, robust_alignment, squared_length
-from remorph_nb.checks.suspects import HIGH_SCORE, Expectation
+from remorph_nb.checks.survey import (
+    Survey,
+    animals,
+    point_codes,
+    survey,
+    usable_specimens,
+    wrong_units,
+)
+from remorph_nb.checks.suspects import FEWEST_TO_RANK, HIGH_SCORE, Expectation
 from remorph_nb.errors import listed
+from remorph_nb.geometry.resistant import nan_median, squared_length
 from remorph_nb.geometry.rigid import Similarity, centroid_size
-from remorph_nb.geometry.sides import mirror, mirrored_specimens
 from remorph_nb.landmarks import Floats, Landmarks, LandmarkSet, Mask, as_landmarks
 
-FEWEST_TO_RANK = 5  # specimens, and landmarks
 _COLUMNS = ["specimen", "landmark", "name", "score", "offset", "swapped with"]
 
 
 class Finding(NamedTuple):
-    """A sentence about the sample. A serious one would distort an analysis if left as it is."""
+    """A sentence about the sample. A serious one would distort an analysis if left as it is.
+
+    The sentence names the first few cases, and `items` holds them all.
+    """
 
     text: str
     serious: bool = False
+    items: tuple[str, ...] = ()
+
+
+def _finding(
+    heading: str, cases: Iterable[object], advice: str = "", serious: bool = True
+) -> list[Finding]:
+    """One finding, or none if there are no cases."""
+    items = tuple(map(str, cases))
+    separator = "; " if any(", " in item for item in items) else ", "
+    text = f"{heading}: {listed(items, separator=separator)}. {advice}".rstrip()
+    return [Finding(text, serious, items)] if items else []
 
 
 @dataclass
@@ -54,8 +73,7 @@ class Checks:
 def check_landmarks(data: Landmarks, most: int = 50) -> Checks:
     """Look for faults in a sample, and rank its `most` suspect landmarks. Gaps are allowed."""
     bones = as_landmarks(data)
-    marks = np.sort(_fingerprints(bones.coords), axis=1)
-    usable = np.sum(np.diff(marks, axis=1) > 0, axis=1) >= 2  # three points that differ
+    usable = usable_specimens(bones.coords)
     checks = Checks(
         findings=[Finding(text, serious=True) for text in bones.cautions]
         + list(_gaps(bones, usable)),
@@ -77,39 +95,59 @@ def check_landmarks(data: Landmarks, most: int = 50) -> Checks:
 
 def _compare(bones: LandmarkSet, rows: Mask, checks: Checks, most: int) -> None:
     """Fill in the checks that set specimens side by side; `rows` are theirs in the whole set."""
-    ids = np.array(bones.ids, dtype=object)
-    flipped = checks.mirrored[rows] = mirrored_specimens(bones.coords)
-    if flipped.any():
-        text = (
-            f"Mirror images of the rest ({flipped.sum()} of {len(bones)}): {listed(ids[flipped])}. "
-            "They are of the other side, or have a flipped axis. Mirror them before comparing."
-        )
-        checks.findings.append(Finding(text, serious=True))
-    coords = np.where(flipped[:, None, None], mirror(bones.coords), bones.coords)
-    fit, template = robust_alignment(coords)
-    known = ~np.isnan(template[:, 0])
-    aligned = fit.apply(coords)[:, known]
-    sizes = checks.sizes[rows] = centroid_size(template[known]) / fit.scale.ravel()
-    checks.findings += _mixed_units(ids, sizes)
-    checks.findings += _duplicates(bones, aligned - template[known])
-    checks.findings += _aligned_already(bones, fit, flipped)
-    if min(aligned.shape[:2]) < FEWEST_TO_RANK:
+    found = survey(bones)
+    fit, known = found.fit, ~np.isnan(found.template[:, 0])
+    checks.mirrored[rows] = found.sides < 0
+    checks.sizes[rows] = centroid_size(found.template[known]) / fit.scale.ravel()
+    checks.findings += _faults(bones, found)
+    checks.findings += _aligned_already(bones, fit, found.sides < 0)
+    if min(len(bones), known.sum()) < FEWEST_TO_RANK:
         return
 
-    expectation = Expectation(aligned, template[known])
+    expectation = Expectation(fit.apply(bones.coords)[:, known], found.template[known])
     expected = np.full(bones.shape, np.nan)
     expected[:, known] = expectation.expected
-    expected = fit.undo(expected)
-    expected = checks.expected[rows] = np.where(flipped[:, None, None], mirror(expected), expected)
+    expected = checks.expected[rows] = fit.undo(expected)
     offsets, numbers = np.sqrt(squared_length(bones.coords - expected)), np.flatnonzero(known)
     records = []
     for row, landmark, partner, score in expectation.ranked(most):
         column, other = numbers[landmark], "" if partner is None else str(numbers[partner] + 1)
         records.append(
-            (ids[row], column + 1, bones.names[column], score, offsets[row, column], other)
+            (bones.ids[row], column + 1, bones.names[column], score, offsets[row, column], other)
         )
     checks.suspects = pd.DataFrame(records, columns=_COLUMNS)
-    checks.findings += _high_scores(checks.suspects)
+    gross = {(bones.ids[row], at + 1) for row, landmarks, _ in found.faults for at in landmarks}
+    checks.findings += _high_scores(checks.suspects, gross)
+
+
+def _faults(bones: LandmarkSet, found: Survey) -> Iterator[Finding]:
+    """What a reconstruction would mend or refuse."""
+    ids, mirrored = np.array(bones.ids), found.sides < 0
+    yield from _finding(
+        f"Mirror images of the rest ({mirrored.sum()} of {len(bones)})",
+        ids[mirrored],
+        "They are of the other side, or have a flipped axis. A reconstruction mirrors them.",
+    )
+    yield from _finding(
+        "The side cannot be told from the shape of",
+        ids[found.sides == 0],
+        'Add a column "side" to the metadata.',
+    )
+    yield from _finding(
+        "Sizes that the shape does not support",
+        wrong_units(bones.ids, found.unit_factors),
+        "Check for mixed units or a missing scale.",
+    )
+    yield from _finding(
+        "Copies, or repeats of one animal",
+        animals(bones.ids, found.individuals),
+        "Split between training and test, they make a validation look better than it is.",
+    )
+    advice = "Correct them. A reconstruction treats them as missing in its references."
+    if any(fault.cause == "at the origin" for fault in found.faults):
+        advice += " If the origin stands for unplaced points, set the reading option missing=0."
+    faults = (fault.describe(ids[fault.row]) for fault in found.faults)
+    yield from _finding("Gross errors", faults, advice)
 
 
 def _gaps(bones: LandmarkSet, usable: Mask) -> Iterator[Finding]:
@@ -121,85 +159,26 @@ def _gaps(bones: LandmarkSet, usable: Mask) -> Iterator[Finding]:
         yield Finding(f"Anatomically absent landmarks: {bones.absent.sum()}.")
     if bones.estimated.any():
         yield Finding(f"Landmarks that were estimated, not measured: {bones.estimated.sum()}.")
-    if len(bones) > 1 and (nowhere := bones.missing.all(axis=0)).any():
-        yield Finding(f"No specimen has landmark {listed(np.flatnonzero(nowhere) + 1)}.")
-    if not usable.all():
-        names = listed(np.array(bones.ids)[~usable])
-        yield Finding(
-            f"Too few distinct landmarks to check or use (under 3): {names}.", serious=True
-        )
-
-
-def _fingerprints(coords: Floats) -> Floats:
-    """A number per point that is equal only for equal points; NaN for missing ones."""
-    return (coords * np.e ** np.arange(coords.shape[2])).sum(axis=2)
+    if len(bones) > 1:
+        nowhere = np.flatnonzero(bones.missing.all(axis=0)) + 1
+        yield from _finding("Landmarks that no specimen has", nowhere, serious=False)
+    unusable = np.array(bones.ids)[~usable]
+    yield from _finding("Too few distinct landmarks to check or use (under 3)", unusable)
 
 
 def _repeated_points(bones: LandmarkSet) -> Iterator[Finding]:
-    marks = _fingerprints(bones.coords)
+    marks = point_codes(bones.coords)
     order = np.argsort(marks, axis=1, kind="stable")
     rows, at = np.nonzero(np.diff(np.take_along_axis(marks, order, axis=1), axis=1) == 0)
     pairs = pd.DataFrame({"row": rows, "a": order[rows, at], "b": order[rows, at + 1]})
     at_origin = ~bones.coords[rows, pairs["a"]].any(axis=1)
-    if at_origin.any():
-        names = listed(dict.fromkeys(bones.ids[row] for row in rows[at_origin]))
-        yield Finding(
-            f"Several landmarks lie exactly at the origin in: {names}. Some programs put unplaced "
-            "points there; if so, read the data with missing=0.",
-            serious=True,
-        )
+    if len(bones) == 1 and at_origin.any():
+        yield Finding("Several landmarks lie at the origin, as unplaced points may.", serious=True)
     # A curve that starts on a fixed landmark repeats it in most specimens, by design.
     rare = pairs.groupby(["a", "b"])["row"].transform("size") <= max(1, len(bones) / 2)
-    if len(pairs := pairs[rare & ~at_origin]):
-        places = (f"{bones.ids[row]} ({a + 1} and {b + 1})" for row, a, b in pairs.to_numpy())
-        yield Finding(f"Two landmarks lie at exactly the same place in: {listed(places)}.")
-
-
-def _mixed_units(ids: np.ndarray, sizes: Floats) -> Iterator[Finding]:
-    """Species differ in size by degrees; units by a jump of ten times or more."""
-    order = np.argsort(sizes)
-    logs = np.log(sizes[order]) - np.log(sizes).mean()
-    below = np.arange(1, len(logs))
-    # A few odd specimens stand beyond a gap; many make two clusters that explain the spread.
-    explained = logs.cumsum()[:-1] ** 2 / (below * below[::-1]) / (logs.var() or 1.0)
-    for evidence, enough in ((np.diff(logs), np.log(2)), (explained, 0.8)):
-        odd, rest = sorted(np.split(order, [evidence.argmax() + 1]), key=len)
-        ratio = np.median(sizes[odd]) / np.median(sizes[rest])
-        if evidence.max() > enough and max(ratio, 1 / ratio) > 5:
-            yield Finding(
-                f"About {max(ratio, 1 / ratio):.3g} times {'larger' if ratio > 1 else 'smaller'} "
-                f"than the rest: {listed(ids[np.sort(odd)])}. Check for mixed units or a missing "
-                "scale.",
-                serious=True,
-            )
-            return
-
-
-def _duplicates(bones: LandmarkSet, residuals: Floats) -> Iterator[Finding]:
-    """Copies: of the same shape in any pose, or with the same numbers but other gaps."""
-    pairs = set()
-    flat = np.nan_to_num(residuals).reshape(len(bones), -1)
-    sketch = flat @ np.random.default_rng(0).normal(size=(flat.shape[1], 8))
-    near = 1e-3 * np.median(np.linalg.norm(flat, axis=1)) + 1e-9
-    for row, found in enumerate(KDTree(sketch).query(sketch, 2, distance_upper_bound=9 * near)[1]):
-        other = found[1] if found[0] == row else found[0]
-        if other < len(flat) and np.linalg.norm(flat[row] - flat[other]) <= near:
-            pairs.add((min(row, other), max(row, other)))
-    marks = _fingerprints(bones.coords)
-    for column in marks[:, :: marks.shape[1] // 12 + 1].T:
-        order = np.argsort(column, kind="stable")
-        equal = np.flatnonzero(np.diff(column[order]) == 0)
-        first, second = order[equal], order[equal + 1]
-        gaps = marks[first] - marks[second]
-        same = ~np.nan_to_num(gaps).any(axis=1) & (np.sum(gaps == 0, axis=1) >= 4)
-        pairs.update(zip(first[same], second[same], strict=True))
-    if pairs:
-        names = listed(f"{bones.ids[a]} and {bones.ids[b]}" for a, b in sorted(pairs))
-        yield Finding(
-            f"Copies of one another: {names}. Keep one of each: a copy makes a validation look "
-            "better than it is.",
-            serious=True,
-        )
+    pairs = pairs[rare & ~at_origin]
+    places = (f"{bones.ids[row]} ({a + 1} and {b + 1})" for row, a, b in pairs.to_numpy())
+    yield from _finding("Two landmarks lie at exactly the same place in", places, serious=False)
 
 
 def _aligned_already(bones: LandmarkSet, fit: Similarity, flipped: Mask) -> Iterator[Finding]:
@@ -222,19 +201,17 @@ def _aligned_already(bones: LandmarkSet, fit: Similarity, flipped: Mask) -> Iter
     )
 
 
-def _high_scores(suspects: pd.DataFrame) -> Iterator[Finding]:
+def _high_scores(suspects: pd.DataFrame, gross: set[tuple[str, int]]) -> Iterator[Finding]:
+    """Suspects that fall short of a gross error, which only a person can judge."""
     high = suspects[(suspects["score"] > HIGH_SCORE) | (suspects["swapped with"] != "")]
     swaps, strays = [], []
     for specimen, landmark, other in high[["specimen", "landmark", "swapped with"]].to_numpy():
+        if (specimen, landmark) in gross:
+            continue
         if not other:
             strays.append(f"{specimen} ({landmark})")
         elif landmark < int(other):
             swaps.append(f"{specimen} ({landmark} and {other})")
-    if swaps:
-        yield Finding(f"Landmarks that look swapped: {listed(swaps)}.", serious=True)
-    if strays:
-        yield Finding(
-            f"Landmarks far from where their neighbours put them: {listed(strays)}. "
-            "Look at them: they may be misplaced, or real oddities.",
-            serious=bool(high.loc[high["swapped with"] == "", "score"].max() > 3 * HIGH_SCORE),
-        )
+    yield from _finding("Landmarks that look swapped", swaps)
+    advice = "Look at them: they may be misplaced, or real oddities."
+    yield from _finding("Landmarks far from where their neighbours put them", strays, advice, False)

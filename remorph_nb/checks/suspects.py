@@ -8,9 +8,10 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
-from remorph_nb.checks.alignment import TINY, nan_median, squared_length
+from remorph_nb.geometry.resistant import TINY, nan_median, squared_length, trust
 from remorph_nb.landmarks import Floats, Indices
 
+FEWEST_TO_RANK = 5  # specimens, and landmarks
 NEIGHBOURS = 16
 BLOCK = 100_000  # landmarks handled at a time
 HIGH_SCORE = 10.0
@@ -25,6 +26,8 @@ class Expectation:
     aligned : ndarray (specimens, landmarks, dims)
     template : ndarray (landmarks, dims)
         Without NaN.
+    known : int, optional
+        Only the first `known` specimens say what is usual.
 
     Attributes
     ----------
@@ -33,33 +36,33 @@ class Expectation:
         Distance from `expected` in units of the usual one; NaN where it cannot be judged.
     """
 
-    def __init__(self, aligned: Floats, template: Floats) -> None:
-        self.aligned = aligned
+    def __init__(self, aligned: Floats, template: Floats, known: int | None = None) -> None:
+        self.aligned, self._known = aligned, slice(known)
         weights = _neighbour_weights(template)
         present = ~np.isnan(aligned[..., 0])
         shift = np.nan_to_num(aligned - template)
-        misfit = squared_length(aligned - template)
         # Gross errors must not vouch against their neighbours, so each pass trusts them less.
-        trust = np.nan_to_num(1 / (1 + misfit / (36 * nan_median(misfit, 1)[:, None] + TINY)) ** 2)
+        trusted = trust(aligned - template, tolerance=6)
         step = BLOCK // len(template) + 1
         blocks = [slice(start, start + step) for start in range(0, len(aligned), step)]
         for _ in range(2):
-            smooth = [_local_fit(shift[rows], trust[rows], template, weights) for rows in blocks]
+            smooth = [_local_fit(shift[at], trusted[at], template, weights) for at in blocks]
             self._judge(template + np.concatenate(smooth))
-            trust = trust * np.nan_to_num(1 / (1 + (self.scores / 4) ** 4))
+            trusted = trusted * np.nan_to_num(1 / (1 + (self.scores / 4) ** 4))
         self.scores[present @ (weights > 0).T.astype(float) < 3] = np.nan
 
     def _judge(self, predicted: Floats) -> None:
         dims = predicted.shape[2]
-        self.expected = predicted + np.nan_to_num(nan_median(self.aligned - predicted, 0))
+        bias = nan_median((self.aligned - predicted)[self._known], 0)
+        self.expected = predicted + np.nan_to_num(bias)
         left = self.aligned - self.expected
-        squares = squared_length(left)
+        squares = squared_length(left[self._known])
         own, count = nan_median(squares, 0), np.sum(~np.isnan(squares), axis=0)
         pooled = np.nanmedian(own) + TINY
         usual = (count * np.nan_to_num(own) + 3 * pooled) / (count + 3) + 0.05 * pooled
         # Semilandmarks vary mostly along their curve: learn each landmark's own directions.
-        clipped = np.nan_to_num(left / np.sqrt(np.maximum(usual, squares / 4))[..., None])
-        clipped = clipped.transpose(1, 0, 2)
+        clipped = left[self._known] / np.sqrt(np.maximum(usual, squares / 4))[..., None]
+        clipped = np.nan_to_num(clipped).transpose(1, 0, 2)
         scatter = clipped.mT @ clipped + (0.05 * count + 3)[:, None, None] * np.eye(dims)
         scatter *= (usual / np.trace(scatter, axis1=1, axis2=2))[:, None, None]
         self._whiten = np.linalg.inv(np.linalg.cholesky(scatter * dims)).mT
@@ -118,7 +121,7 @@ def _neighbour_weights(template: Floats) -> csr_array:
     return csr_array((weights, (rows, columns.ravel())), shape=(count, count))
 
 
-def _local_fit(shift: Floats, trust: Floats, template: Floats, weights: csr_array) -> Floats:
+def _local_fit(shift: Floats, trusted: Floats, template: Floats, weights: csr_array) -> Floats:
     """Each landmark's shift, from a weighted affine fit to the shifts of its neighbours."""
     count, dims = template.shape
 
@@ -126,9 +129,9 @@ def _local_fit(shift: Floats, trust: Floats, template: Floats, weights: csr_arra
         return (weights @ values.reshape(count, -1)).reshape(values.shape)
 
     # Specimens go last, so that every step below works on long contiguous rows.
-    trust, shift, place = trust.T[:, None], shift.transpose(1, 2, 0), template[..., None]
-    total = around(trust) + TINY
-    at, moved = trust * place, trust * shift
+    trusted, shift, place = trusted.T[:, None], shift.transpose(1, 2, 0), template[..., None]
+    total = around(trusted) + TINY
+    at, moved = trusted * place, trusted * shift
     centre, mean = around(at) / total, around(moved) / total
     spread = around(at[:, :, None] * place[:, None]) / total[:, None]
     spread -= centre[:, :, None] * centre[:, None]

@@ -8,11 +8,13 @@ swamped by the length of a long bone, and it falls to zero where a part is flat.
 import numpy as np
 from scipy.special import stdtrit
 
-from remorph_nb.geometry.procrustes import consensus, standardize
-from remorph_nb.geometry.rigid import centred
+from remorph_nb.geometry.resistant import resistant_alignment
+from remorph_nb.geometry.rigid import norm
 from remorph_nb.landmarks import Floats, Indices, Mask
 
 WEAKEST_EVIDENCE = 0.3
+LEAST_CLEAR = 0.2  # the share of a sample whose side must be clear for the form to have sides
+MOST_ASKED = 100  # specimens that show whether a part tells the side
 
 
 def mirror(coords: Floats) -> Floats:
@@ -30,62 +32,102 @@ def _shared_parts(coords: Floats, template: Floats) -> tuple[Floats, Floats, Ind
     for points in (coords, template):
         points = np.where(shared, points, 0.0)
         points = (points - np.ones((1, points.shape[-2])) @ points / np.maximum(count, 1)) * shared
-        parts.append(
-            points / np.maximum(np.linalg.norm(points, axis=(1, 2), keepdims=True), 1e-300)
-        )
+        parts.append(points / np.maximum(norm(points), 1e-300)[:, None, None])
     return parts[0], parts[1], count.ravel()
 
 
-def _evidence(first: Floats, second: Floats) -> Floats:
-    """Signed weakest canonical correlation of centred, unit-size configurations, (n,)."""
-    ridge = 1e-9 * np.eye(first.shape[-1])
-    left, right = (np.linalg.inv(np.linalg.cholesky(x.mT @ x + ridge)) for x in (first, second))
-    cross = left @ (first.mT @ second) @ right.mT
-    return np.sign(np.linalg.det(cross)) * np.linalg.svd(cross, compute_uv=False)[:, -1]
+def handedness(coords: Floats, template: Floats) -> tuple[Floats, Mask]:
+    """The evidence (n,) that each specimen is of the template's side, and whether it is clear.
 
-
-def handedness(coords: Floats, template: Floats) -> Indices:
-    """+1 where a specimen is of the template's side, -1 where mirrored, 0 where unclear.
+    Evidence runs from -1, a mirror image, to 1. Its sign is that of the better Procrustes fit.
 
     Parameters
     ----------
-    coords : ndarray (specimens, landmarks, dims)
+    coords : ndarray (n, landmarks, dims)
     template : ndarray (landmarks, dims)
         Either may hold NaN.
     """
     first, second, count = _shared_parts(coords, template)
-    evidence = _evidence(first, second)
-    freedom = count - coords.shape[2] - 1
-    t_value = np.abs(evidence) * np.sqrt(np.maximum(freedom, 0) / (1 + 1e-12 - evidence**2))
-    correlated = (np.abs(evidence) > 0.6) & (t_value > stdtrit(np.maximum(freedom, 1), 0.999))
+    dims, cross = coords.shape[2], first.mT @ second
+    ridge = 1e-9 * np.eye(dims)
+    left, right = (np.linalg.inv(np.linalg.cholesky(x.mT @ x + ridge)) for x in (first, second))
+    weakest = np.linalg.svd(left @ cross @ right.mT, compute_uv=False)[:, -1]
+    freedom = count - dims - 1
+    t_value = weakest * np.sqrt(np.maximum(freedom, 0) / (1 + 1e-12 - weakest**2))
+    correlated = (weakest > 2 * WEAKEST_EVIDENCE) & (t_value > stdtrit(freedom.clip(1), 0.999))
     # A handful of landmarks cannot pass that test; there, one side must simply fit far better.
-    singular = np.linalg.svd(first.mT @ second, compute_uv=False)
+    singular = np.linalg.svd(cross, compute_uv=False)
     better = 1 - singular.sum(axis=1) ** 2
     worse = 1 - (singular.sum(axis=1) - 2 * singular[:, -1]) ** 2
-    clear = correlated | (worse > 9 * better + 1e-9)
-    return (np.sign(evidence) * clear).astype(np.intp)
+    return np.sign(np.linalg.det(cross)) * weakest, correlated | (worse > 9 * better + 1e-9)
 
 
-def mirrored_specimens(coords: Floats) -> Mask:
-    """Specimens (n,) that are clearly of the other side than most. NaN is allowed."""
-    # No single specimen can be trusted as the template, so take the most decisive of a few.
-    fullest = np.argsort(np.isnan(coords[..., 0]).sum(axis=1), kind="stable")[:3]
-    sides = max((handedness(coords, coords[row]) for row in fullest), key=np.count_nonzero)
-    return sides == (-1 if sides.sum() >= 0 else 1)
+def peers_with(parts: Floats) -> Mask:
+    """The specimens (n,) that have enough of a part (n, landmarks, dims) to show what is usual."""
+    counts = np.sum(~np.isnan(parts[..., 0]), axis=1)
+    return counts >= max(0.75 * counts.max(initial=0), min(parts.shape[1], parts.shape[2] + 2))
 
 
-def side_against(reference: Floats, fossils: Floats) -> Indices:
-    """Like `handedness`, but unclear wherever this part fails to tell the references' own side.
+def side_against(reference: Floats, fossils: Floats, template: Floats | None = None) -> Indices:
+    """+1 where a fossil is of the references' side, -1 where mirrored, and 0 where unclear.
+
+    All are unclear if this part fails to tell the references' own side.
 
     Parameters
     ----------
     reference : ndarray (specimens, preserved, dims)
-        Of one side.
+        Of one side. NaN is allowed.
     fossils : ndarray (fossils, preserved, dims)
+    template : ndarray (preserved, dims), optional
+        The references' median shape, on their side.
     """
-    aligned, mean = consensus(standardize(reference, scale=True))
-    others = centred(len(aligned) * mean - aligned) / (len(aligned) - 1)
-    if np.quantile(_evidence(aligned, others), 0.05, method="lower") < WEAKEST_EVIDENCE:
-        return np.zeros(len(fossils), dtype=np.intp)
-    evidence = _evidence(standardize(fossils, scale=True), mean[None])
-    return (np.sign(evidence) * (np.abs(evidence) >= WEAKEST_EVIDENCE)).astype(np.intp)
+    if template is None:
+        template = resistant_alignment(reference)[1]
+    own, evidence = np.split(
+        handedness(np.vstack([reference, fossils]), template)[0], [len(reference)]
+    )
+    usual = np.sign(np.median(own))
+    told = np.quantile(usual * own, 0.05, method="lower") >= WEAKEST_EVIDENCE
+    return (told * usual * np.sign(evidence) * (np.abs(evidence) >= WEAKEST_EVIDENCE)).astype(
+        np.intp
+    )
+
+
+def sort_sides(coords: Floats, template: Floats, labels: Indices) -> Indices:
+    """+1 for specimens of the commoner side, -1 for the others, and 0 where that cannot be told.
+
+    Geometry decides where it is clear, since a sample is often mirrored without its labels being
+    changed. Labels decide the rest, unless geometry contradicts them in the clear specimens.
+
+    Parameters
+    ----------
+    coords : ndarray (n, landmarks, dims)
+    template : ndarray (landmarks, dims)
+        Their median shape, of either side. Either may hold NaN.
+    labels : int ndarray (n,)
+        +1 for right, -1 for left and 0 for unknown.
+    """
+    evidence, clear = handedness(coords, template)
+    if clear.mean() < LEAST_CLEAR:  # a flat form, which fits its mirror image as well
+        clear[:] = False
+    sides = np.sign(evidence).astype(np.intp) * clear
+    votes = (sides * labels)[sides * labels != 0]
+    if not clear.any() or (len(votes) and abs(votes.mean()) > 0.8):
+        sides = np.where(clear, sides, labels * (-1 if votes.sum() < 0 else 1))
+    usual = -1 if sides.sum() < 0 else 1
+    if not np.any(sides == -usual):
+        return np.ones(len(coords), dtype=np.intp)
+
+    sides, present = sides * usual, ~np.isnan(coords[..., 0])
+    settled = np.where((sides < 0)[:, None, None], mirror(coords), coords)[sides != 0][:MOST_ASKED]
+    for row in np.flatnonzero((sides == 0) & clear.any()):
+        kept = present[row]
+        peers = settled[:, kept][peers_with(settled[:, kept])]
+        if len(peers) and kept.sum() > coords.shape[2]:
+            sides[row] = side_against(peers, coords[row, kept][None], template[kept])[0]
+    return sides
+
+
+def mirrored_specimens(coords: Floats) -> Mask:
+    """Specimens (n,) that are of the other side than most. NaN is allowed."""
+    return sort_sides(coords, resistant_alignment(coords)[1], np.zeros(len(coords), np.intp)) < 0

@@ -45,7 +45,9 @@ def test_planted_swaps_in_the_bat_femora_rank_first(shared, share_missing):
         coords[row, pair], gaps[row, pair] = coords[row, pair[::-1]], False
         planted |= {(bats.ids[row], a + 1, str(b + 1)) for a, b in (pair, pair[::-1])}
     coords[gaps] = np.nan
-    top = check_landmarks(replace(bats, coords=coords)).suspects.head(10)
+    suspects = check_landmarks(replace(bats, coords=coords)).suspects
+    # This bone's distal end is a mirror image of the others' in the source, so it has swaps too.
+    top = suspects[suspects["specimen"] != "Promops_centralis"].head(10)
     assert set(zip(top["specimen"], top["landmark"], top["swapped with"], strict=True)) == planted
 
 
@@ -75,9 +77,9 @@ def test_each_planted_fault_names_its_specimen(femora):
     assert len(found) == 4
     for kind, clue in [
         ("Mirror", "mirrored"),
-        ("About", "too small"),
+        ("Sizes", "too small"),
         ("Copies", "copy"),
-        ("Landmarks that look", "swapped"),
+        ("Gross", "swapped"),
     ]:
         fault = next(part for part in faulty.notes[0].split(";") if clue in part)
         text = next(text for text in found if text.startswith(kind))
@@ -97,7 +99,7 @@ def test_copies_are_found_when_moved_or_broken(femora):
     coords[5] = posed(coords[:1])[0].round(5)
     coords[9, :120] = coords[2, :120]
     coords[9, 120:] = np.nan
-    assert serious(coords)[0].startswith("Copies of one another: 1 and 6, 3 and 10.")
+    assert serious(coords)[0].startswith("Copies, or repeats of one animal: 1 = 6, 3 = 10.")
 
 
 def test_aligned_data_are_recognised(femora):
@@ -109,7 +111,7 @@ def test_aligned_data_are_recognised(femora):
 def test_unplaced_points_at_the_origin(femora):
     coords = femora.coords.copy()
     coords[7, :3] = 0
-    assert any("origin in: 8." in text for text in serious(coords))
+    assert any("8, landmarks 1, 2 and 3 (at the origin)" in text for text in serious(coords))
 
 
 @pytest.mark.filterwarnings("error")

@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 
 import pytest
 from hypothesis import settings
+from rounding import same_but_for_rounding
 
 os.environ["REMORPH_STATIC"] = "1"
 _cache = TemporaryDirectory(prefix="remorph-test-")
@@ -22,6 +23,20 @@ def pytest_collectstart(collector):
     """Have nbval compare each output's rounded text, not its unrounded figure or HTML."""
     if hasattr(collector, "skip_compare"):
         collector.skip_compare += ("application/vnd.plotly.v1+json", "text/html", "stderr")
+
+
+def pytest_itemcollected(item):
+    """Have nbval accept an output that differs from the stored one only in its rounding."""
+    if compare := getattr(item, "compare_outputs", None):
+
+        def compare_rounded(outputs, stored_outputs, **options):
+            for output, stored in zip(outputs, stored_outputs, strict=False):
+                text, expected = (o.get("data", {}).get("text/plain") for o in (output, stored))
+                if text and expected and same_but_for_rounding(text, expected):
+                    output["data"]["text/plain"] = expected
+            return compare(outputs, stored_outputs, **options)
+
+        item.compare_outputs = compare_rounded
 
 
 @pytest.fixture(scope="session")

@@ -206,7 +206,8 @@ def _on_cluster(
 
 
 def _progress_bar(label: str | None, total: int, done: int) -> Any:
-    from tqdm.auto import tqdm
+    """A bar of text. A widget would leave an error in a notebook when it closed."""
+    from tqdm import tqdm
 
     hidden = label is None or bool(os.environ.get("REMORPH_STATIC"))
     return tqdm(desc=label, total=total, initial=done, disable=hidden, delay=0.5, leave=False)

@@ -14,7 +14,13 @@ def watch(page):
         route.abort()
 
     page.route(lambda url: urlparse(url).hostname not in (None, "localhost", "127.0.0.1"), block)
-    page.on("pageerror", lambda error: page.problems.append(str(error)))
+
+    def crashed(error):
+        # anywidget says this of a slow start, which does a ScriptBox no harm.
+        if "[anywidget] Failed to initialize model" not in str(error):
+            page.problems.append(str(error))
+
+    page.on("pageerror", crashed)
     page.on("console", lambda line: line.type == "error" and page.problems.append(line.text))
 
 

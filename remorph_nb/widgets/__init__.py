@@ -4,16 +4,29 @@ With ``REMORPH_STATIC`` set, as in reports and tests, no widget is displayed: ea
 view once, for the values of the parameters cell.
 """
 
-from remorph_nb.widgets.controls import choice, several, slider, switch, text_box
-from remorph_nb.widgets.files import FilePicker, download_button
-from remorph_nb.widgets.items import Caution, Table, is_static, output_folder, show
+from remorph_nb.widgets.controls import Refining, choice, several, slider, switch, text_box
+from remorph_nb.widgets.files import FilePicker, LandmarkFiles, LandmarkPicker, download_button
+from remorph_nb.widgets.items import (
+    Caution,
+    Download,
+    Folded,
+    Table,
+    is_static,
+    output_folder,
+    show,
+)
 from remorph_nb.widgets.panel import Panel, explore
 from remorph_nb.widgets.parameters import check_parameters
 
 __all__ = [
     "Caution",
+    "Download",
     "FilePicker",
+    "Folded",
+    "LandmarkFiles",
+    "LandmarkPicker",
     "Panel",
+    "Refining",
     "Table",
     "check_parameters",
     "choice",

@@ -1,6 +1,5 @@
-async function loadPlotly(model) {
-  const library = await model.widget_manager.get_model(model.get("library"));
-  await import(URL.createObjectURL(new Blob([library.get("source")], { type: "text/javascript" })));
+async function loadPlotly(library) {
+  await import(URL.createObjectURL(new Blob([library.get("value")], { type: "text/javascript" })));
   return window.Plotly;
 }
 
@@ -23,22 +22,25 @@ function reportClicks(plot, model) {
 }
 
 async function render({ model, el }) {
-  const Plotly = await (window.remorphPlotly ??= loadPlotly(model));
+  const settings = model.get("settings");
+  const relay = await model.widget_manager.get_model(settings.relay);
+  const library = await model.widget_manager.get_model(settings.library);
+  const Plotly = await (window.remorphPlotly ??= loadPlotly(library));
   const plot = el.appendChild(document.createElement("div"));
   const draw = () => {
-    const { data, layout } = JSON.parse(model.get("spec"));
+    const { data, layout } = JSON.parse(relay.get("value"));
     const camera = plot.layout?.scene?.camera;
     if (camera && layout.scene) layout.scene.camera = camera;
     plot.style.height = `${layout.height ?? 450}px`;
-    return Plotly.react(plot, data, layout, model.get("config"));
+    return Plotly.react(plot, data, layout, settings.config);
   };
+  relay.on("change:value", draw); // before the first drawing, during which it may change
   await draw();
-  model.on("change:spec", draw);
   const stopClicks = reportClicks(plot, model);
   const resizing = new ResizeObserver(() => plot.offsetParent && Plotly.Plots.resize(plot));
   resizing.observe(el);
   return () => {
-    model.off("change:spec", draw);
+    relay.off("change:value", draw);
     stopClicks();
     resizing.disconnect();
     Plotly.purge(plot);

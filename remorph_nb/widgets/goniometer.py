@@ -43,7 +43,7 @@ def explore_goniometer(mesh: str = "", point: str = "", radius: float = 3.0) -> 
 
     panel = explore(
         goniometer_view,
-        clicked,
+        on_click=clicked,
         mesh=file,
         point=where,
         radius=slider("Radius (mm)", radius, 1, 6, 0.25),

@@ -6,23 +6,25 @@ Each also gets a rounded plain-text form, which is what nbval compares.
 import json
 import os
 from base64 import b64encode
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 from IPython.display import display
 
-from remorph_nb.plots.style import CONFIG
+from remorph_nb.plots.style import CONFIG, VERMILION
 from remorph_nb.tables.spreadsheet import csv_text
+from remorph_nb.widgets.fingerprint import figure_summary, fingerprint
 
 PLOTLY = "application/vnd.plotly.v1+json"
 MOST_ROWS_SHOWN = 60
+_CAUTION_STYLE = f"border-left:4px solid {VERMILION};padding:4px 10px;"
 # JupyterLab would typeset a name that holds two dollar signs.
-_NO_MATHS = "mathjax_ignore tex2jax_ignore"
+NO_MATHS = "mathjax_ignore tex2jax_ignore"
 
 
 class Caution(str):
@@ -39,7 +41,24 @@ class Table:
     digits: int = 3
 
 
-Item: TypeAlias = str | Table | pd.DataFrame | go.Figure
+@dataclass
+class Download:
+    """A button that saves ``content()`` as the file `name`. A report leaves it out."""
+
+    label: str
+    name: str
+    content: Callable[[], bytes]
+
+
+@dataclass
+class Folded:
+    """A long list of sentences or names, which opens when its `summary` is clicked."""
+
+    summary: str
+    lines: Sequence[str]
+
+
+Item: TypeAlias = str | Folded | Table | pd.DataFrame | go.Figure | Download
 
 
 def is_static() -> bool:
@@ -56,18 +75,24 @@ def output_folder() -> Path | None:
 def show(*items: Item) -> None:
     """Display sentences (as plain text), tables and figures."""
     for item in items:
-        display(bundle(item), raw=True)
+        if not isinstance(item, Download):
+            display(bundle(item), raw=True)
 
 
 def bundle(item: Item) -> dict[str, Any]:
     """An item's output by MIME type."""
     if isinstance(item, go.Figure):
         spec = json.loads(item.to_json()) | {"config": CONFIG}
-        return {PLOTLY: spec, "text/plain": _figure_summary(item)}
+        return {PLOTLY: spec, "text/plain": figure_summary(item)}
     if isinstance(item, str):
-        style = "border-left:4px solid #D55E00;padding:4px 10px;" * isinstance(item, Caution)
-        html = f'<p class="{_NO_MATHS}" style="{style}line-height:1.5">{escape(item)}</p>'
+        style = _CAUTION_STYLE if isinstance(item, Caution) else ""
+        html = f'<p class="{NO_MATHS}" style="{style}line-height:1.5">{escape(item)}</p>'
         return {"text/html": html, "text/plain": str(item)}
+    if isinstance(item, Folded):
+        lines = "".join(f"<li>{escape(line)}</li>" for line in item.lines)
+        summary = f'<summary style="cursor:pointer">{escape(item.summary)}</summary>'
+        html = f'<details class="{NO_MATHS}">{summary}<ul>{lines}</ul></details>'
+        return {"text/html": html, "text/plain": "\n  ".join([item.summary, *item.lines])}
     return _table_bundle(item if isinstance(item, Table) else Table(item))
 
 
@@ -87,31 +112,12 @@ def _table_bundle(table: Table) -> dict[str, Any]:
         rows = spaced.to_html(index=False, float_format=rounded, na_rep="", border=0)
         text = head.to_string(index=False, float_format=rounded, na_rep="")
     if len(hidden):
-        text += f"\n{more}The rest: {_fingerprint(hidden.select_dtypes('number').to_numpy(float))}"
+        text += f"\n{more}The rest: {fingerprint([hidden])}"
     html = (
-        f'<div class="jp-RenderedHTMLCommon remorph-table {_NO_MATHS}">'
+        f'<div class="jp-RenderedHTMLCommon remorph-table {NO_MATHS}">'
         f"<p><b>{escape(table.caption)}</b></p>"
         f'<div style="overflow:auto;max-height:33em">{rows}</div><p><small>{more}'
         f'<a download="{escape(table.name or "table")}.csv" '
         f'href="data:text/csv;base64,{b64encode(csv).decode()}">Save as CSV</a></small></p></div>'
     )
     return {"text/html": html, "text/plain": f"{table.caption}\n{text}".lstrip("\n")}
-
-
-def _fingerprint(values: np.ndarray) -> str:
-    finite = values[np.isfinite(values)]
-    spread = np.sqrt(np.mean(finite**2)) if finite.size else 0.0
-    return f"{finite.size} values, RMS {round(spread, 9):.3g}"
-
-
-def _figure_summary(figure: go.Figure) -> str:
-    parts = [f"Figure: {figure.layout.title.text or 'untitled'} ({len(figure.data)} traces)"]
-    for axis in "xyz":
-        columns = [np.zeros(0)]
-        for trace in figure.data:
-            if axis in trace and trace[axis] is not None:
-                values = pd.Series(np.ravel(trace[axis]))
-                columns.append(pd.to_numeric(values, errors="coerce").to_numpy(float))
-        if np.isfinite(values := np.concatenate(columns)).any():
-            parts.append(f"{axis}: {_fingerprint(values)}")
-    return "; ".join(parts)

@@ -1,110 +1,83 @@
-"""Controls over a pure view function."""
+"""Controls over a view function. Panels hold all of a notebook's state."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Hashable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import ipywidgets as widgets
-import plotly.graph_objects as go
 from IPython.display import display
+from traitlets import TraitError
 
 from remorph_nb.errors import RemorphError
-from remorph_nb.widgets.figure import ClickHandler, LiveFigure
-from remorph_nb.widgets.items import Caution, Item, bundle, is_static, show
+from remorph_nb.widgets.canvas import Canvas
+from remorph_nb.widgets.controls import Menu, Refining
+from remorph_nb.widgets.figure import ClickHandler
+from remorph_nb.widgets.files import file_names, without_upload_folders
+from remorph_nb.widgets.items import Item, is_static, show
 
-View = Callable[..., Item | Iterable[Item]]
-FOLLOW_DELAY_SECONDS = 0.5
+# Slow work starts only once the controls have been left alone for this long.
+PAUSE_SECONDS = 0.4
 
 
 class Panel:
-    """Controls above the items that ``view(**values)`` returns or yields.
+    """One step of a notebook, whose output is either current or hidden. See `explore`.
 
-    A view that yields has each item drawn as it comes, so quick figures need not wait for slow
-    tables. Figures are updated in place: a new one per change would use up the browser's WebGL
-    contexts. The first drawing happens outside any callback, so its errors stop the notebook.
-
-    Parameters
+    Attributes
     ----------
-    view : callable
+    result : object
+        What the view returned; None while the output is not current.
     controls : dict of str to widget
-        Each has a ``value``, passed to `view` under its key.
-    on_click : callable, optional
-        Called as ``on_click(trace, point_index)`` when a point of a figure is clicked.
-    after : Panel, optional
-        A panel on whose view this one's depends. This one is redrawn once that one's controls
-        have come to rest, so that a slow follower does not hold up a quick leader.
     """
 
     def __init__(
         self,
-        view: View,
-        controls: dict[str, widgets.Widget],
+        view: Callable[..., Any],
+        leaders: tuple["Panel", ...],
+        inputs: dict[str, Any],
         on_click: ClickHandler | None = None,
+        button: str = "",
         after: "Panel | None" = None,
     ) -> None:
-        self.view, self.controls, self.on_click = view, controls, on_click
-        self.figures: list[LiveFigure] = []
-        self._held = False
-        self._leader = after
-        self._followers: dict[str, Panel] = {}
+        self._view, self._leaders = view, leaders
+        self._needed = (*leaders, after) if after else leaders
+        self._refining = {k: v for k, v in inputs.items() if isinstance(v, Refining)}
+        self.controls = {k: v for k, v in inputs.items() if k not in self._refining}
+        self.result: Any = None
+        self.is_current = self._held = False
+        self._followers: list[Panel] = []
         self._timer: asyncio.TimerHandle | None = None
-        self._current = True
-        if after:
-            after._followers[view.__name__] = self  # rerunning a cell replaces its panel
         if is_static():
-            show(*self._items())
+            self._fill_menus()
+            self.result, self.is_current = self._run(-1, show), True
             return
-        self.status, self._progress, self.body = widgets.HTML(), widgets.Output(), widgets.VBox()
-        self._texts: list[widgets.HTML] = []
-        self._draw()
-        for control in controls.values():
+
+        labels = ((name, control.description) for name, control in self.controls.items())
+        self._key: Hashable = (view.__name__, *labels, *(leader._key for leader in self._needed))
+        self._parameters = self.values
+        self._take_over()
+        self._button = widgets.Button(description=button, button_style="primary")
+        self._button.on_click(lambda _: self._draw(0))
+        self.canvas = Canvas(on_click, scroll_here=self._key == next(iter(_panels)))
+        row = [*self.controls.values(), *([self._button] if button else [])]
+        display(widgets.VBox([widgets.Box(row, layout={"flex_flow": "row wrap"}), self.canvas]))
+        for leader in self._needed:
+            leader._followers.append(self)
+        for control in self.controls.values():
             control.observe(lambda _: self.refresh(), "value")
-        row = widgets.Box(list(controls.values()), layout={"flex_flow": "row wrap"})
-        display(widgets.VBox([row, self.status, self._progress, self.body]))
+        self._draw(-1)
 
     @property
     def values(self) -> dict[str, Any]:
         """What the controls stand at now."""
         return {name: control.value for name, control in self.controls.items()}
 
-    def refresh(self) -> None:
-        """Draw again. A failure replaces the output, which would no longer match the controls."""
-        if self._held or is_static() or (self._leader and not self._leader._current):
-            return
-        self._outdate()
-        self.status.value = "<i>Working…</i>"
-        failure: Exception | None = None
-        with self._progress:  # an Output widget would swallow the error, so catch it inside
-            try:
-                self._draw()
-            except Exception as error:
-                failure = error
-        self._progress.outputs = ()
-        self.body.layout.display = "none" if failure else None
-        self.body.layout.visibility = None
-        self._current = not failure
-        for follower in self._followers.values() if self._current else ():
-            follower._refresh_soon()
-        self.status.value = bundle(Caution(failure))["text/html"] if failure else ""
-        if failure and not isinstance(failure, RemorphError):
-            raise failure
-
-    def _outdate(self) -> None:
-        """Hide what depends on this panel, until it has been drawn for the new settings."""
-        self._current = False
-        if self._timer:
-            self._timer.cancel()
-        for follower in self._followers.values():
-            follower._outdate()
-            follower.status.value = "<i>Waiting for the step above…</i>"
-            follower.body.layout.visibility = "hidden"
-
-    def _refresh_soon(self) -> None:
-        try:
-            self._timer = asyncio.get_running_loop().call_later(FOLLOW_DELAY_SECONDS, self.refresh)
-        except RuntimeError:  # outside a kernel there is no loop to wait in
-            self.refresh()
+    @property
+    def data(self) -> list[str]:
+        """The names of the data behind the output: a result's ``label``, or else its files."""
+        label = getattr(self.result, "label", None)
+        own = [label] if isinstance(label, str) else file_names(self.controls.values())
+        return list(dict.fromkeys([name for step in self._needed for name in step.data] + own))
 
     @contextmanager
     def changing(self, redraw: bool = True) -> Iterator[None]:
@@ -117,40 +90,127 @@ class Panel:
         if redraw:
             self.refresh()
 
-    def _items(self) -> Iterable[Item]:
-        result = self.view(**self.values)
-        return [result] if isinstance(result, Item) else result
+    def refresh(self) -> None:
+        """Draw again, or with a button, hide the output until it is pressed."""
+        if self._held or is_static():
+            return
+        if not self._button.description:
+            self._draw(0)
+        elif self._is_ready():
+            self._outdate(f"The inputs have changed. Press {self._button.description}.")
+            self._fill_menus()
 
-    def _draw(self) -> None:
-        for text in self._texts:
-            text.value = ""
-        children: list[widgets.Widget] = []
-        n_figures = n_texts = 0
-        for item in self._items():
-            if isinstance(item, go.Figure):
-                children.append(self._figure(n_figures, item))
-                n_figures += 1
-            else:
-                if n_texts == len(self._texts):
-                    self._texts.append(widgets.HTML())
-                self._texts[n_texts].value = bundle(item)["text/html"]
-                children.append(self._texts[n_texts])
-                n_texts += 1
-        self.body.children = children
+    def _take_over(self) -> None:
+        """When a cell is run again, keep its uploads and choices, unless the parameter changed."""
+        if earlier := _panels.get(self._key):
+            earlier._held = True
+            earlier._outdate("", "A cell above was run again. Run this cell too.")
+            for name, control in self.controls.items():
+                if isinstance(control, Menu):
+                    control.inherit(earlier.controls[name])
+                elif earlier._parameters[name] == control.value:
+                    with suppress(TraitError):  # the cell was edited, and offers it no longer
+                        control.value = earlier.values[name]
+        _panels[self._key] = self
 
-    def _figure(self, position: int, figure: go.Figure) -> LiveFigure:
-        if position == len(self.figures):
-            self.figures.append(LiveFigure(figure, self.on_click))
+    def _is_ready(self) -> bool:
+        return all(leader.is_current for leader in self._needed)
+
+    def _fill_menus(self) -> None:
+        with self.changing(redraw=False):
+            for control in self.controls.values():
+                if isinstance(control, Menu):
+                    control.fill(*(leader.result for leader in self._leaders))
+
+    def _run(self, stage: int, draw: Callable[[Item], None]) -> Any:
+        """Pass each of the view's items to `draw`, and return the view's result."""
+        effort = {name: levels.at(stage) for name, levels in self._refining.items()}
+        output = self._view(*(leader.result for leader in self._leaders), **self.values, **effort)
+        if not isinstance(output, Generator):
+            return draw(output)
+        while True:
+            try:
+                item = next(output)
+            except StopIteration as end:
+                return end.value
+            draw(item)
+
+    def _draw(self, stage: int) -> None:
+        """Draw at a stage of refinement, where -1 is the last."""
+        if not self._is_ready():
+            self.canvas.hide(_WAITING)
+            return
+        is_last = stage < 0 or all(stage >= len(e.levels) - 1 for e in self._refining.values())
+        if stage <= 0:
+            self._outdate("Working…")
+        try:
+            self._fill_menus()
+            with self.canvas.drawing(downloads=is_last) as draw:
+                result = self._run(stage, draw)
+        except Exception as error:
+            self.canvas.fail(without_upload_folders(str(error) or type(error).__name__))
+            if not isinstance(error, RemorphError):
+                raise
+            return
+        if not is_last:
+            self.canvas.say("A first, rough result. Refining…")
+            self._after_pause(lambda: self._draw(stage + 1))
+            return
+        self.result, self.is_current = result, True
+        self.canvas.name_data(self.data)
+        for follower in self._followers:
+            follower._after_pause(follower.refresh)
+
+    def _outdate(self, own_status: str, followers_status: str = "") -> None:
+        """Forget this result and all that follow from it, and hide them."""
+        self.result, self.is_current = None, False
+        if self._timer:
+            self._timer.cancel()
+        self.canvas.hide(own_status)
+        for follower in self._followers:
+            follower._outdate(followers_status or _WAITING, followers_status)
+
+    def _after_pause(self, action: Callable[[], None]) -> None:
+        if self._timer:
+            self._timer.cancel()
+        try:
+            loop = asyncio.get_running_loop()
+        except RuntimeError:  # outside a kernel there is no loop to wait in
+            loop = None
+        if loop:
+            self._timer = loop.call_later(PAUSE_SECONDS, action)
         else:
-            self.figures[position].draw(figure)
-        return self.figures[position]
+            action()
+
+
+_WAITING = "This needs a result from a step above."
+# The newest panel of each cell, in the order in which the cells first ran.
+_panels: dict[Hashable, Panel] = {}
 
 
 def explore(
-    view: View,
+    view: Callable[..., Any],
+    *leaders: Panel,
     on_click: ClickHandler | None = None,
+    button: str = "",
     after: Panel | None = None,
-    **controls: widgets.Widget,
+    **controls: Any,
 ) -> Panel:
-    """Show ``view(**values)`` under its controls. Assign the result, or it is printed too."""
-    return Panel(view, controls, on_click, after)
+    """Show a view under its controls. Assign the panel to a name, or it is printed too.
+
+    Parameters
+    ----------
+    view : function
+        Called with each leader's result, then each control's value by keyword. It returns one
+        item, or yields several: sentences, tables, figures and downloads. What a view that
+        yields then returns is the panel's result. A `RemorphError` replaces the output in a live
+        notebook, and stops a report.
+    *leaders : Panel
+        Earlier panels. When one changes, this panel is hidden at once and then drawn again.
+    on_click : callable, optional
+        Called as ``on_click(trace, point_index)`` when a point of a figure is clicked.
+    button : str, optional
+        The label of a button. After a change, a slow view stays hidden until that is pressed.
+    **controls : widget or Refining
+    """
+    return Panel(view, leaders, controls, on_click, button, after)

@@ -65,7 +65,7 @@ class Workbench:
             "fossil_units": text_box("Fossils' unit", fossil_units, "as their file states"),
             "groups": text_box("Groups", groups, "a metadata column, auto or none"),
         }
-        self._opening = Panel(self._open, controls)
+        self._opening = Panel(self._open, (), controls)
         return self._opening
 
     def _open(
@@ -163,7 +163,7 @@ class Workbench:
         }
         for name in ("region", "cut_share", "landmarks"):  # registered first, so they run first
             controls[name].observe(lambda change, name=name: self._only(name, change.new), "value")
-        self._breaking = Panel(self._complete, controls, self._toggle, self._opening)
+        self._breaking = Panel(self._complete, (), controls, self._toggle, after=self._opening)
         return self._breaking
 
     def _only(self, kept: str, value: Any) -> None:

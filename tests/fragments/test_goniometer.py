@@ -73,10 +73,11 @@ def test_a_click_moves_the_measurement(monkeypatch, tmp_path):
     panel.controls["point"].value = "0, 7, 7"
     panel.controls["mesh"].value = str(tmp_path / "wedge.ply")
     assert panel.values["point"] == ""
-    panel.on_click(panel.figures[0].figure.data[0], 20 * 41 + 2)  # far down one face
-    assert panel.figures[0].figure.layout.title.text == "wedge: 180.0°"
-    panel.on_click(panel.figures[0].figure.data[0], 20 * 41 + 20)
-    assert panel.figures[0].figure.layout.title.text == "wedge: 75.0°"
+    drawn = panel.canvas.body.children[0]
+    drawn.on_click(drawn.figure.data[0], 20 * 41 + 2)  # far down one face
+    assert drawn.figure.layout.title.text == "wedge: 180.0°"
+    drawn.on_click(drawn.figure.data[0], 20 * 41 + 20)
+    assert drawn.figure.layout.title.text == "wedge: 75.0°"
 
 
 def test_a_failed_measurement_keeps_the_mesh_in_view():

@@ -3,9 +3,9 @@
 from remorph_nb.fragments.assemblage import Assemblage
 from remorph_nb.fragments.audit import (
     audit_columns,
+    audit_table,
     compare_splits,
     duplicate_rows,
-    labelled_table,
     mixed_groups,
 )
 from remorph_nb.fragments.clustering import spectral_clustering
@@ -14,6 +14,7 @@ from remorph_nb.fragments.evaluation import Run, evaluate, protocol
 from remorph_nb.fragments.features import break_features, category_audit, fragment_features
 from remorph_nb.fragments.goniometer import Goniometer
 from remorph_nb.fragments.importance import permutation_importance
+from remorph_nb.fragments.labelled import labelled_table
 from remorph_nb.fragments.prediction import classify_assemblage
 from remorph_nb.fragments.protocols import random_data_experiment
 from remorph_nb.fragments.reading import read_assemblage
@@ -25,6 +26,7 @@ __all__ = [
     "Goniometer",
     "Run",
     "audit_columns",
+    "audit_table",
     "break_features",
     "category_audit",
     "classify_assemblage",

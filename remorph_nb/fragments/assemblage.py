@@ -41,6 +41,8 @@ class Assemblage:
         Where the data come from.
     cautions : tuple of str
         What a reader of the results must know about the data.
+    label : str
+        A short name for titles and tables.
     """
 
     fragments: pd.DataFrame
@@ -48,6 +50,7 @@ class Assemblage:
     description: str = ""
     cautions: tuple[str, ...] = ()
     simulated: bool = False
+    label: str = "unnamed fragments"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "fragments", self.fragments.sort_index())

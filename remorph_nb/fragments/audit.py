@@ -1,84 +1,105 @@
-"""Checking any labelled table for what inflates a classifier's score."""
+"""Checking any labelled table for what inflates a classifier's score (data leakage)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 from sklearn.tree import DecisionTreeClassifier
 
 from remorph_nb.errors import RemorphError, listed
-from remorph_nb.fragments.protocols import MOST_CELLS, accuracy_on, summarised
-from remorph_nb.fragments.sheets import GROUPINGS, one_spelling, require_filled, rows_error
-from remorph_nb.fragments.splits import held_out, repeat_seeds
-from remorph_nb.io.summaries import without_summary
+from remorph_nb.fragments.classifiers import checks_skipped
+from remorph_nb.fragments.labelled import GROUPS, LabelledTable
+from remorph_nb.fragments.protocols import MOST_CELLS, accuracy_on, mean_accuracy
+from remorph_nb.fragments.splits import held_out
 from remorph_nb.landmarks import Floats, Indices
-from remorph_nb.runner import Piece, run_tasks
-from remorph_nb.tables.numbers import MISSING_WORDS, is_number
-from remorph_nb.tables.reading import find_column, numbers, read_table, require_column, text_table
+from remorph_nb.runner import Piece, repeat
+from remorph_nb.tables.numbers import is_number
+from remorph_nb.tables.vocabulary import matching_headings
 
-LABELS = ("Agent", "Effector", "Label", "Class")
-GROUPS = (*GROUPINGS, "Specimen", "Fragment", "Mesh Name")
-SPLITS = {"wrong_split_by_row": "Wrong: split by row", "split_by_group": "Right: split by group"}
+SPLITS = {"wrong_split_by_row": "Split by row", "split_by_group": "Split by group"}
 MOST_LEVELS = 50
-MOST_ROWS = 20_000
 AGREEMENT = 0.98  # a column is redundant if another predicts this share of it
+# A column is suspect if it alone removes this share of the errors that guessing makes.
+SUSPECT_SKILL = 0.7
+# Values tie groups together if equal ones share a label this many standard errors too often.
+TIE_EVIDENCE = 3.0
+SPLITS_PER_COLUMN = 4
 
 
 @dataclass(frozen=True)
-class LabelledTable:
-    """Candidate features, with each row's label and, if known, group. The index holds lines."""
+class Audit:
+    """What `audit_table` found.
+
+    Attributes
+    ----------
+    columns : DataFrame
+        `audit_columns`, with each column's accuracy in percent ``alone_by_row`` and, if the rows
+        can be split by group, ``alone_by_group``.
+    splits : DataFrame
+        `compare_splits`. Without a split by group, it has only the split by row.
+    leaks : tuple of str
+        Reasons why no score from this table can be reported yet.
+    notes : tuple of str
+        Other faults, and the columns that were left out.
+    guessing : float
+        The percentage that naming the commonest class gets right.
+    """
 
     columns: pd.DataFrame
-    labels: pd.Series
-    groups: pd.Series | None
+    splits: pd.DataFrame
+    leaks: tuple[str, ...]
+    notes: tuple[str, ...]
+    guessing: float
 
-    def encoded(self, names: Sequence[str] | None = None) -> Floats:
-        """Columns as numbers (rows, features): text becomes one 0/1 column per value."""
-        chosen = self.columns if names is None else self.columns[list(names)]
-        return pd.get_dummies(chosen, dtype=float).to_numpy(float)
+    def verdict(self) -> str:
+        """Which score may be reported, if any."""
+        if self.leaks:
+            return "Do not report these scores. " + " ".join(self.leaks)
+        best = self.splits.groupby("split")["accuracy"].max()
+        return (
+            f"The best score is {best['split_by_group']:.0f}% split by group and "
+            f"{best['wrong_split_by_row']:.0f}% split by row, where guessing gets "
+            f"{self.guessing:.0f}%. Report the first. No feature was found to name the class or to "
+            "tie groups together, but the audit cannot see a grouping that the table does not "
+            "record, nor steps taken before it was saved."
+        )
 
 
-def labelled_table(
-    source: str | Path | pd.DataFrame,
-    label: str | None = None,
-    group: str | None = None,
-    ignore: Sequence[str] = (),
-    decimal: str | None = None,
-) -> LabelledTable:
-    """Take a file or a data frame apart. Unnamed, `label` and `group` are found by heading."""
-    if isinstance(source, pd.DataFrame):
-        table = text_table(source, "The table")
-    else:
-        table = without_summary(read_table(source, decimal=decimal))
-    if not 8 <= len(table) <= MOST_ROWS:
-        raise RemorphError(f"The audit takes 8 to {MOST_ROWS} rows, not {len(table)}.")
-    table = table.loc[:, table.columns != ""]  # R's row names
-    label = require_column(table, *([label] if label else LABELS))
-    group = require_column(table, group) if group else find_column(table, *GROUPS)
-    if group == label:
-        raise RemorphError(f"{label} cannot be both the label and the group. Name another group.")
-    keys = pd.DataFrame({name: _typed(table, name, False) for name in (label, group) if name})
-    require_filled(table, keys)
-    counts = keys[label].map(keys[label].value_counts())
-    if keys[label].nunique() < 2:
-        message = f"{label} is always {keys[label].iloc[0]!r}. A classifier needs two classes."
-        raise rows_error(table, counts > 0, message)
-    if (counts < 2).any():
-        raise rows_error(table, counts < 2, f"no other row has this {label}. Check the spelling.")
-    left_out = {*keys, *(require_column(table, name) for name in ignore)}
-    names = [require_column(table, name) for name in table.columns if name not in left_out]
-    columns = pd.DataFrame({name: _typed(table, name, True) for name in names}, table.index)
-    return LabelledTable(columns, keys[label], keys[group] if group else None)
+def audit_table(table: LabelledTable, **options: Any) -> Audit:
+    """Check the columns and the grouping, and score both splits with `compare_splits`' options."""
+    columns = audit_columns(table).set_index("column")
+    features = columns.index[columns["left_out"] == ""]
+    splits = compare_splits(table, **options)
+    for split, units in _units(table).items():
+        scores = [_score_alone(table.columns[name], table.labels, units) for name in columns.index]
+        columns["alone_by_" + split.rpartition("_")[2]] = scores
+    guessing = 100 * table.labels.value_counts(normalize=True).max()
+    leaks = _grouping_leaks(table)
+    alone = columns.loc[features].iloc[:, -1]
+    if "alone_by_group" in columns:
+        for name, score in alone[alone > guessing + SUSPECT_SKILL * (100 - guessing)].items():
+            leaks.append(
+                f"{name} alone scores {score:.0f}%. Unless it was measured without knowing the "
+                "class, it is a leak: ignore it and audit again."
+            )
+    ties = [name for name in columns.index if _ties_groups(table.columns[name], table)]
+    if ties:
+        leaks.append(
+            f"Rows with the same {listed(ties)} share their class across groups. They may be parts "
+            "of one specimen, bone or session: group the rows by that instead."
+        )
+    return Audit(columns.reset_index(), splits, tuple(leaks), _notes(table, columns), guessing)
 
 
 def audit_columns(table: LabelledTable) -> pd.DataFrame:
     """A row per column: gaps, numbers among words, redundancy, and constancy within groups."""
     rows = []
     for name, column in table.columns.items():
-        words = pd.Series(dtype=object) if _numeric(column) else column.dropna()
+        words = pd.Series(dtype=object) if is_numeric_dtype(column) else column.dropna()
         numerals = words[words.map(is_number).astype(bool)]
         odd = numerals if 2 * len(numerals) <= len(words) else words.drop(numerals.index)
         others = table.columns.drop(columns=name)
@@ -121,11 +142,12 @@ def compare_splits(
     *,
     repeats: int = 10,
     seed: int = 0,
-    n_jobs: int = -1,
+    **running: Any,
 ) -> pd.DataFrame:
-    """Accuracy per row in percent when a quarter of the rows, or of the groups, is held out."""
-    if table.groups is None:
-        raise RemorphError("Name the column that says which rows belong together, as `group`.")
+    """Accuracy per row in percent when a quarter of the rows, or of the groups, is held out.
+
+    There is no split by group unless some group has several rows.
+    """
     usable = [
         name for name in table.columns if not _why_left_out(table.columns[name], table.labels)
     ]
@@ -134,45 +156,117 @@ def compare_splits(
     features, labels = table.encoded(usable), pd.factorize(table.labels, sort=True)[0]
     if features.size > MOST_CELLS:
         raise RemorphError(f"The features make over {MOST_CELLS} values. Ignore some columns.")
-    groups = np.arange(len(labels)), pd.factorize(table.groups, sort=True)[0]
-    units = dict(zip(SPLITS, groups, strict=True))
-    cells = list(product(SPLITS, classifiers, repeat_seeds(seed, repeats)))
-    tasks = [
-        {"features": features, "labels": labels, "groups": units[split], "name": name, "seed": each}
-        for split, name, each in cells
-    ]
-    return summarised(
-        cells, run_tasks(_one_split, tasks, n_jobs=n_jobs, progress="Splits"), "split"
+    units = _units(table)
+    data = {"features": features, "labels": labels, "units": units}
+    cells = [{"split": split, "classifier": name} for split, name in product(units, classifiers)]
+    return mean_accuracy(
+        repeat(_one_split, data, cells, runs=repeats, seed=seed, progress="Splits", **running)
     )
 
 
-def _one_split(features: Floats, labels: Indices, groups: Indices, name: str, seed: int) -> Piece:
-    test = held_out(groups, labels, seed)
-    return {"accuracy": np.array(accuracy_on(test, features, labels, name, seed))}
+def _units(table: LabelledTable) -> dict[str, Indices]:
+    """The number of each row's unit, (rows,), for each split that is possible."""
+    units = {"wrong_split_by_row": np.arange(len(table.labels))}
+    if table.groups is not None and not table.groups.is_unique:
+        units["split_by_group"] = pd.factorize(table.groups, sort=True)[0]
+    return units
 
 
-def _typed(table: pd.DataFrame, name: str, allow_numbers: bool) -> pd.Series:
-    cells = table[name].mask(table[name].str.lower().isin(MISSING_WORDS))
-    if allow_numbers and all(map(is_number, cells.dropna().unique())):
-        return pd.Series(numbers(table, name), table.index)
-    return one_spelling(cells).astype(object)
+def _one_split(
+    features: Floats,
+    labels: Indices,
+    units: dict[str, Indices],
+    split: str,
+    classifier: str,
+    seed: int,
+) -> Piece:
+    test = held_out(units[split], labels, seed)
+    return {"accuracy": np.array(accuracy_on(test, features, labels, classifier, seed))}
 
 
-def _numeric(column: pd.Series) -> bool:
-    return bool(pd.api.types.is_numeric_dtype(column))
+def _score_alone(column: pd.Series, labels: pd.Series, units: Indices) -> float:
+    """The held-out accuracy, in percent, of a decision tree that sees only this column."""
+    ranks = pd.factorize(column, sort=True)[0][:, None]
+    classes, right = pd.factorize(labels)[0], []
+    for seed in range(SPLITS_PER_COLUMN):
+        test = held_out(units, classes, seed)
+        with checks_skipped():
+            tree = DecisionTreeClassifier(random_state=seed).fit(ranks[~test], classes[~test])
+            right.extend(tree.predict(ranks[test]) == classes[test])
+    return 100 * float(np.mean(right))
+
+
+def _grouping_leaks(table: LabelledTable) -> list[str]:
+    if table.groups is None:
+        return ["No column says which rows belong together, so they can only be split by row."]
+    if table.groups.is_unique:
+        return [
+            f"{table.groups.name} differs on every row, so splitting by it is a split by row. "
+            "That is sound only if no two rows come from one specimen, bone or individual."
+        ]
+    return []
+
+
+def _ties_groups(column: pd.Series, table: LabelledTable) -> bool:
+    """Whether groups with equal values share a label far more often than those with near ones.
+
+    A real effect makes neighbouring values alike too. Only a fingerprint needs them to be equal.
+    """
+    groups = table.labels.index if table.groups is None else table.groups
+    rows = pd.DataFrame({"value": column, "group": groups, "label": table.labels}).dropna()
+    rows = rows.drop_duplicates(["value", "group"]).sample(frac=1, random_state=0)
+    rows = rows.sort_values("value", kind="stable")
+    pairs = (rows == rows.shift()).iloc[1:].query("not group")
+    equal, near = (pairs.loc[pairs["value"] == same, "label"] for same in (True, False))
+    if equal.empty or near.empty or not (is_numeric_dtype(column) or equal.all()):
+        return False
+    if not is_numeric_dtype(column):  # words have no neighbours, so compare them with chance
+        chance = (rows["label"].value_counts(normalize=True) ** 2).sum()
+        return bool(column.nunique() > 2 * table.labels.nunique() and chance ** len(equal) < 1e-3)
+    pooled = pairs["label"].mean()
+    error = np.sqrt(pooled * (1 - pooled) * (1 / len(equal) + 1 / len(near)))
+    return bool(equal.mean() - near.mean() > TIE_EVIDENCE * error)
+
+
+def _notes(table: LabelledTable, columns: pd.DataFrame) -> tuple[str, ...]:
+    notes = []
+    if left_out := [f"{name} ({why})" for name, why in columns["left_out"].items() if why]:
+        notes.append(f"These columns are not used as features: {listed(left_out, 12)}.")
+    if copies := duplicate_rows(table):
+        lines = listed((" = ".join(map(str, lines[:4])) for lines in copies), 4)
+        notes.append(f"{sum(map(len, copies)) - len(copies)} rows repeat another (lines {lines}).")
+    if mixed := mixed_groups(table):
+        named = listed((f"{name} (lines {listed(lines, 4)})" for name, lines in mixed.items()), 3)
+        notes.append(f"These groups have more than one label: {named}.")
+    return tuple(notes)
 
 
 def _names_rows(column: pd.Series) -> bool:
     """Whether a column is a running number, or text that differs on every row."""
-    return bool((column.diff().iloc[1:] == 1).all() if _numeric(column) else column.is_unique)
+    if is_numeric_dtype(column):
+        return bool((column.diff().iloc[1:] == 1).all())
+    return bool(column.is_unique)
+
+
+def _counts_through_classes(column: pd.Series, labels: pd.Series) -> bool:
+    """Whether a column holds whole numbers that run in the order of the rows or of the classes."""
+    values = column.dropna()
+    if not is_numeric_dtype(column) or (values % 1).any() or values.nunique() <= 12:
+        return False
+    by_value = labels[values.sort_values(kind="stable").index]
+    blocks = (by_value != by_value.shift()).sum()
+    in_file_order = values.is_monotonic_increasing and blocks <= values.nunique() / 4
+    return bool(in_file_order or blocks == labels.nunique())
 
 
 def _why_left_out(column: pd.Series, labels: pd.Series) -> str:
     if column.nunique() < 2:
         return "never varies"
-    if _names_rows(column):
+    if _names_rows(column) or matching_headings([column.name], GROUPS):
         return "names the rows"
-    if not _numeric(column) and column.nunique() > MOST_LEVELS:
+    if _counts_through_classes(column, labels):
+        return "runs in order of class, like a catalogue number"
+    if not is_numeric_dtype(column) and column.nunique() > MOST_LEVELS:
         return f"text with over {MOST_LEVELS} values"
     few = column.nunique() <= min(2 * labels.nunique(), len(column) / 4)
     if few and (labels.groupby(column, dropna=False).nunique() == 1).all():
@@ -183,10 +277,10 @@ def _why_left_out(column: pd.Series, labels: pd.Series) -> str:
 def _follows(column: pd.Series, source: pd.Series) -> bool:
     """Whether a text column only puts a numeric one in bins, or renames another text column."""
     levels = column.nunique()
-    if _numeric(column) or not 2 <= levels <= min(MOST_LEVELS, len(column) / 4):
+    if is_numeric_dtype(column) or not 2 <= levels <= min(MOST_LEVELS, len(column) / 4):
         return False
     codes = pd.factorize(column)[0]
-    if not _numeric(source):
+    if not is_numeric_dtype(source):
         return bool(np.array_equal(codes, pd.factorize(source)[0]))
     values = source.to_numpy()[:, None]
     wrong = 1 - DecisionTreeClassifier(max_leaf_nodes=levels).fit(values, codes).score(

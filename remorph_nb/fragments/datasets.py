@@ -59,4 +59,5 @@ def _amaaze() -> Assemblage:
             "The authors do not list parent bones. The first eight characters of a specimen's "
             "name appear to name its bone or feeding, and are used as such: this is an inference.",
         ),
+        label="amaaze (Yezzi-Woodley et al., arXiv 2205.10430)",
     )

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,15 +14,14 @@ from remorph_nb.fragments.assemblage import Assemblage
 from remorph_nb.fragments.classifiers import CLASSIFIERS, NETWORK, checks_skipped, fit_and_predict
 from remorph_nb.fragments.design import Design
 from remorph_nb.fragments.features import FEATURE_SETS, LEVELS
-from remorph_nb.fragments.splits import held_out, repeat_seeds, vote
+from remorph_nb.fragments.splits import held_out, vote
 from remorph_nb.fragments.two_level import TwoLevelClassifier
 from remorph_nb.landmarks import Floats, Indices
-from remorph_nb.runner import Piece, run_tasks
+from remorph_nb.runner import Piece, repeat
 
 DEFAULT = "default"
 NAMES = {DEFAULT: "Default (two-level)"} | CLASSIFIERS
 PAPER_REPEATS = 300
-REPEATS_PER_TASK = 5
 
 
 @dataclass(frozen=True)
@@ -52,18 +52,24 @@ class Evaluation:
     baseline: float  # the percentage that naming the commonest agent gets right
 
     def table(self) -> pd.DataFrame:
-        """A row per run, in percent. ``sd`` is the accuracy's spread from split to split."""
+        """A row per run, in percent.
+
+        ``sd`` is the accuracy's spread from split to split, and ``standard_error`` is how far
+        its mean may move with other splits of the same fragments.
+        """
         rows = []
         for run, counts in self.confusions.items():
             right = np.diagonal(counts, axis1=1, axis2=2)
             accuracy = 100 * right.sum(axis=1) / counts.sum(axis=(1, 2))
+            spread = accuracy.std() if run.repeats > 1 else np.nan
             rows.append(
                 {name: getattr(run, name) for name in ("level", "split", "features", "classifier")}
                 | {
                     "accuracy": accuracy.mean(),
                     "balanced_accuracy": 100 * (right / counts.sum(axis=2)).mean(),
-                    "sd": accuracy.std() if run.repeats > 1 else np.nan,
+                    "sd": spread,
                     "repeats": run.repeats,
+                    "standard_error": spread / np.sqrt(max(run.repeats - 1, 1)),
                 }
             )
         return pd.DataFrame(rows)
@@ -91,37 +97,30 @@ def evaluate(
     *,
     seed: int = 0,
     network: Sequence[int] = NETWORK,
-    n_jobs: int = -1,
-    resume: str | Path | None = None,
+    **running: Any,
 ) -> Evaluation:
-    """Test each run on the same seeded splits. At break level, a fragment's breaks vote."""
+    """Test each run on the same seeded splits. At break level, a fragment's breaks vote.
+
+    `running` takes ``n_jobs``, ``resume`` and ``scheduler``, as `runner.run_tasks` does.
+    """
     names, agents = assemblage.agents()
     runs = list(
         dict.fromkeys(replace(run, split=run.split or assemblage.splits[-1]) for run in runs)
     )
-    designs = {name: Design.of(assemblage, name) for name in {run.features for run in runs}}
-    seeds = repeat_seeds(seed, max(run.repeats for run in runs))
-    repeat_seeds(seed, min(run.repeats for run in runs))
-    blocks = [(run, start) for run in runs for start in range(0, run.repeats, REPEATS_PER_TASK)]
-    groups = {split: assemblage.groups(split) for split in {run.split for run in runs}}
-    tasks = [
-        {
-            "design": designs[run.features],
-            "agents": agents,
-            "groups": groups[run.split],
-            "classifier": run.classifier,
-            "level": run.level,
-            "network": tuple(network),
-            "seeds": seeds[start : min(start + REPEATS_PER_TASK, run.repeats)],
-        }
-        for run, start in blocks
-    ]
-    pieces = run_tasks(_test_splits, tasks, n_jobs=n_jobs, progress="Splits", resume=resume)
-    counts: dict[Run, list[np.ndarray]] = {run: [] for run in runs}
-    for (run, _), piece in zip(blocks, pieces, strict=True):
-        counts[run].extend(piece["confusions"])
+    features = sorted({run.features for run in runs})
+    settings = {
+        "designs": {name: Design.of(assemblage, name) for name in features},
+        "units": {run.split: assemblage.groups(run.split) for run in runs},
+        "agents": agents,
+        "network": tuple(network),
+    }
+    cells, counts = [{"choice": run} for run in runs], [run.repeats for run in runs]
+    table = repeat(
+        _one_split, settings, cells, runs=counts, seed=seed, progress="Splits", **running
+    )
+    confusions = np.split(np.stack(table["confusion"]), np.cumsum(counts)[:-1])
     baseline = 100 * np.bincount(agents).max() / len(agents)
-    return Evaluation(names, {run: np.array(counts[run]) for run in runs}, baseline)
+    return Evaluation(names, dict(zip(runs, confusions, strict=True)), baseline)
 
 
 def protocol(assemblage: Assemblage, repeats: int = 30, full: bool = False) -> list[Run]:
@@ -145,35 +144,26 @@ def protocol(assemblage: Assemblage, repeats: int = 30, full: bool = False) -> l
     return [replace(run, repeats=count(run)) for run in dict.fromkeys(runs)]
 
 
-def _test_splits(
-    design: Design,
+def _one_split(
+    designs: dict[str, Design],
+    units: dict[str | None, Indices],
     agents: Indices,
-    groups: Indices,
-    classifier: str,
-    level: str,
     network: Sequence[int],
-    seeds: list[int],
+    choice: Run,
+    seed: int,
 ) -> Piece:
-    confusions = np.zeros((len(seeds), agents.max() + 1, agents.max() + 1), dtype=int)
-    for counts, seed in zip(confusions, seeds, strict=True):
-        out = held_out(groups, agents, seed)
-        train, known, test = design[~out], agents[~out], design[out]
-        if classifier == DEFAULT:
-            with checks_skipped():
-                predicted = TwoLevelClassifier(seed).fit(train, known, groups[~out]).predict(test)
-        elif level == "fragment":
-            predicted = fit_and_predict(
-                classifier, train.fragments, known, test.fragments, seed=seed, network=network
-            )
-        else:
-            by_break = fit_and_predict(
-                classifier,
-                train.breaks,
-                known[train.owners],
-                test.breaks,
-                seed=seed,
-                network=network,
-            )
-            predicted = vote(by_break, test.owners, seed)
-        np.add.at(counts, (agents[out], predicted), 1)
-    return {"confusions": confusions}
+    design, groups = designs[choice.features], units[choice.split]
+    out = held_out(groups, agents, seed)
+    train, known, test = design[~out], agents[~out], design[out]
+    classify = partial(fit_and_predict, choice.classifier, seed=seed, network=network)
+    if choice.classifier == DEFAULT:
+        with checks_skipped():
+            predicted = TwoLevelClassifier(seed).fit(train, known, groups[~out]).predict(test)
+    elif choice.level == "fragment":
+        predicted = classify(train.fragments, known, test.fragments)
+    else:
+        by_break = classify(train.breaks, known[train.owners], test.breaks)
+        predicted = vote(by_break, test.owners, seed)
+    confusion = np.zeros((agents.max() + 1, agents.max() + 1), dtype=int)
+    np.add.at(confusion, (agents[out], predicted), 1)
+    return {"confusion": confusion}

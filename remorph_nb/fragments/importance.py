@@ -1,6 +1,7 @@
 """Which measurements the default classifier relies on."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,10 +9,10 @@ import pandas as pd
 from remorph_nb.fragments.assemblage import Assemblage
 from remorph_nb.fragments.design import Design
 from remorph_nb.fragments.features import family
-from remorph_nb.fragments.splits import held_out, repeat_seeds
+from remorph_nb.fragments.splits import held_out
 from remorph_nb.fragments.two_level import TwoLevelClassifier
 from remorph_nb.landmarks import Floats, Indices
-from remorph_nb.runner import Piece, run_tasks
+from remorph_nb.runner import Piece, repeat
 
 
 def permutation_importance(
@@ -20,7 +21,7 @@ def permutation_importance(
     *,
     repeats: int = 20,
     seed: int = 0,
-    n_jobs: int = -1,
+    **running: Any,
 ) -> pd.DataFrame:
     """Points of accuracy lost when a family of features is shuffled among the test fragments.
 
@@ -29,9 +30,9 @@ def permutation_importance(
     design = Design.of(assemblage, features)
     families = sorted({family(name) for name in design.fragment_names})
     shared = {"design": design, "agents": assemblage.agents()[1], "groups": assemblage.groups()}
-    tasks = [shared | {"families": families, "seed": each} for each in repeat_seeds(seed, repeats)]
-    pieces = run_tasks(_losses, tasks, n_jobs=n_jobs, progress="Importance")
-    losses = np.array([piece["losses"] for piece in pieces])
+    shared["families"] = families
+    splits = repeat(_losses, shared, runs=repeats, seed=seed, progress="Importance", **running)
+    losses = np.stack(splits["losses"])
     table = pd.DataFrame(
         {"family": families, "loss": losses.mean(axis=0), "sd": losses.std(axis=0)}
     )

@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 from itertools import product
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import KFold
 
 from remorph_nb.errors import RemorphError, unknown
 from remorph_nb.fragments.classifiers import CLASSIFIERS, NEIGHBOURS, fit_and_predict
-from remorph_nb.fragments.splits import held_out, repeat_seeds
+from remorph_nb.fragments.splits import held_out
 from remorph_nb.landmarks import Floats, Indices, Mask
-from remorph_nb.runner import Piece, run_tasks
+from remorph_nb.runner import Piece, repeat
 
 PROTOCOLS = {
     "wrong_split_by_break": "Wrong: split by break",
@@ -20,7 +19,6 @@ PROTOCOLS = {
     "split_by_fragment": "Right: split by fragment",
 }
 SIX_CLASSIFIERS = [name for name in CLASSIFIERS if name != "naive_bayes"]
-FOLDS = 10
 MOST_CELLS = 5_000_000
 
 
@@ -35,8 +33,7 @@ def random_data_experiment(
     copies: int = 100,
     trials: int = 100,
     seed: int = 0,
-    n_jobs: int = -1,
-    resume: str | Path | None = None,
+    **running: Any,
 ) -> pd.DataFrame:
     """Classify pure noise, on which an honest test gives 50%. Neighbours use k = 1.
 
@@ -50,25 +47,18 @@ def random_data_experiment(
         raise RemorphError("Ask for at least 16 fragments, one break, break feature and copy.")
     if fragments * max(breaks, copies) * (fragment_features + breaks * break_features) > MOST_CELLS:
         raise RemorphError(f"That is over {MOST_CELLS} values. Ask for fewer fragments or copies.")
-    shape = (fragments, breaks, fragment_features, break_features)
-    cells = list(product(protocols, classifiers, repeat_seeds(seed, trials)))
-    tasks = [
-        {"protocol": protocol, "classifier": name, "shape": shape, "copies": copies, "seed": each}
-        for protocol, name, each in cells
-    ]
-    pieces = run_tasks(_random_trial, tasks, n_jobs=n_jobs, progress="Trials", resume=resume)
-    return summarised(cells, pieces, "protocol")
+    design = {"shape": (fragments, breaks, fragment_features, break_features), "copies": copies}
+    cells = [{"protocol": way, "classifier": name} for way, name in product(protocols, classifiers)]
+    return mean_accuracy(
+        repeat(_random_trial, design, cells, runs=trials, seed=seed, progress="Trials", **running)
+    )
 
 
-def summarised(cells: Sequence[tuple[str, str, int]], pieces: list[Piece], by: str) -> pd.DataFrame:
-    """Mean and SD in percent of the pieces' accuracies, for cells of (`by`, classifier, seed)."""
-    if not cells:
-        raise RemorphError("Choose at least one classifier.")
-    table = pd.DataFrame(cells, columns=[by, "classifier", "seed"])
-    table["accuracy"] = [100 * np.atleast_1d(piece["accuracy"]) for piece in pieces]
-    scores = table.explode("accuracy").astype({"accuracy": float})
-    grouped = scores.groupby([by, "classifier"], sort=False)["accuracy"]
-    return grouped.agg(accuracy="mean", sd="std").reset_index()
+def mean_accuracy(repeats: pd.DataFrame) -> pd.DataFrame:
+    """Each cell's mean ``accuracy`` and its ``sd`` in percent, over the runs and their folds."""
+    scores = 100 * repeats["accuracy"].explode().astype(float)
+    by_cell = scores.groupby(repeats.index.names[:-1], sort=False)
+    return by_cell.agg(accuracy="mean", sd="std").reset_index()
 
 
 def accuracy_on(
@@ -82,21 +72,6 @@ def accuracy_on(
     train = features[~test], labels[~test]
     predicted = fit_and_predict(classifier, *train, features[test], seed=seed, neighbours=k)
     return float(np.mean(predicted == labels[test]))
-
-
-def wrong_row_folds(
-    features: Floats, labels: Indices, classifier: str, extra: int, seed: int
-) -> Piece:
-    """Ten folds of rows, blind to fragments, after appending `extra` resampled rows."""
-    resampled = np.random.default_rng(seed).integers(len(labels), size=extra)
-    rows = np.concatenate([np.arange(len(labels)), resampled])
-    folds = KFold(FOLDS, shuffle=True, random_state=seed).split(rows)
-    tests = [np.isin(np.arange(len(rows)), test) for _, test in folds]
-    k = 1 if extra else NEIGHBOURS
-    scores = [
-        accuracy_on(test, features[rows], labels[rows], classifier, seed, k) for test in tests
-    ]
-    return {"accuracy": np.array(scores)}
 
 
 def _random_trial(

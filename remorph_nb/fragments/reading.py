@@ -1,8 +1,10 @@
 """Joining a researcher's tables, meshes and end points into an assemblage."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -29,21 +31,28 @@ from remorph_nb.fragments.sheets import (
     Sheet,
     read_sheet,
 )
+from remorph_nb.geometry.units import conversion_factor
 from remorph_nb.io.formats.meshlab import read_picked_points
 from remorph_nb.io.names import is_hidden
 from remorph_nb.io.specimen import Specimen
 from remorph_nb.landmarks import Floats
 from remorph_nb.meshes.files import FORMATS, read_mesh
 from remorph_nb.runner import Piece, run_tasks
+from remorph_nb.tables.source import Source
 
 TABLES = (".csv", ".tsv", ".xlsx")
 MOST_POINTS_PER_BREAK = 500
 
 
 def read_assemblage(
-    path: str | Path, *, group: str | None = None, decimal: str | None = None, n_jobs: int = -1
+    path: str | Path,
+    *,
+    group: str | None = None,
+    decimal: str | None = None,
+    unit: str = "mm",
+    n_jobs: int = -1,
 ) -> Assemblage:
-    """Read a table with a row per break, or a folder of tables, meshes and ``.pp`` files.
+    """Read a table with a row per break, or a folder or zip of tables, meshes and ``.pp`` files.
 
     Values in tables come first; what they lack is measured from the other files.
 
@@ -54,17 +63,37 @@ def read_assemblage(
         highest of Group, Individual, Carcass, Feeding and Bone.
     decimal : {".", ","}, optional
         Needed when a table's own numbers do not show its decimal mark.
+    unit : str
+        Of the meshes, the points, and the lengths whose heading names no unit.
     """
     path = Path(path).expanduser()
-    files = _visible_files(path) if path.is_dir() else []
-    tables = [file for file in files if file.suffix.lower() in TABLES] if path.is_dir() else [path]
-    sheets = _under_one_name([read_sheet(file, group, decimal) for file in tables])
-    if all(sheet.breaks is None and sheet.angles is None for sheet in sheets):
+    with files_in(path) as files:
+        tables = [file for file in files if file.suffix.lower() in TABLES or file == path]
+        sheets = [read_sheet(file, group, decimal, unit) for file in tables]
+        return _assembled(path.name, _under_one_name(sheets), files, group, unit, n_jobs)
+
+
+@contextmanager
+def files_in(path: Path) -> Iterator[list[Path]]:
+    """A file by itself, or the visible files of a folder. Zips are unpacked for the time being."""
+    with TemporaryDirectory(prefix="remorph-zip-") as unpacked:
+        files = _visible_files(path) if path.is_dir() else [path]
+        for number, file in enumerate(file for file in files if file.suffix.lower() == ".zip"):
+            source = Source.open(file)
+            with source.parsed_as("a zip file"):
+                source.archive().extractall(Path(unpacked, str(number)))
+        loose = [file for file in files if file.suffix.lower() != ".zip"]
+        yield loose + _visible_files(Path(unpacked))
+
+
+def _assembled(
+    label: str, sheets: list[Sheet], files: list[Path], group: str | None, unit: str, n_jobs: int
+) -> Assemblage:
+    if all(sheet.breaks is None for sheet in sheets):
         raise RemorphError(
-            f"{path.name} holds no table of breaks or goniometer angles. Give a CSV or xlsx table "
-            "with the headings Specimen and BreakNo, or Mesh Name and Break #."
+            f"{label} holds no table of breaks or goniometer angles. Give a CSV or xlsx table "
+            "with the headings Specimen and BreakNo, or measure the meshes first."
         )
-    cautions: list[str] = []
     breaks = _joined(
         {sheet.file: sheet.breaks for sheet in sheets if sheet.breaks is not None}, KEYS
     )
@@ -72,6 +101,7 @@ def read_assemblage(
     if angles is not None:
         breaks = breaks.combine_first(angle_measures(angles["Angle"]))
     fragments, grouping = _fragments(sheets, group)
+    cautions = [] if grouping else [caution for sheet in sheets for caution in sheet.cautions][:1]
     specimens = breaks.index.unique("Specimen")
     if len(idle := fragments.index.difference(specimens)):
         cautions.append(f"Left out, because no break of theirs is recorded: {listed(idle)}.")
@@ -79,7 +109,8 @@ def read_assemblage(
     meshes = _by_specimen(
         [file for file in files if file.suffix.lower() in FORMATS], specimens, cautions
     )
-    tasks = [{"path": file} for file in meshes.values()]
+    scale = conversion_factor(unit, "mm")
+    tasks = [{"path": file, "scale": scale} for file in meshes.values()]
     measured = dict(
         zip(meshes, run_tasks(_measure, tasks, n_jobs=n_jobs, progress="Meshes"), strict=True)
     )
@@ -92,11 +123,13 @@ def read_assemblage(
     )
     if angles is not None and {*"xyz"} <= {*angles} and (picked or END_COORDINATES[0] in breaks):
         points = {name: read_picked_points(file) for name, file in picked.items()}
+        points = {name: replace(ends, coords=scale * ends.coords) for name, ends in points.items()}
         breaks = breaks.combine_first(_curves(angles, breaks, points, axes, cautions))
     breaks = breaks.filter(BREAK_COLUMNS).dropna(axis=1, how="all")
     cautions += _check_complete(fragments, breaks)
     grouped = f"grouped by the column {grouping}" if grouping else "with no grouping given"
-    return Assemblage(fragments, breaks, f"Read from {path.name}, {grouped}.", tuple(cautions))
+    description = f"Read from {label}, {grouped}."
+    return Assemblage(fragments, breaks, description, tuple(cautions), label=label)
 
 
 def _visible_files(folder: Path) -> list[Path]:
@@ -130,10 +163,11 @@ def _under_one_name(sheets: list[Sheet]) -> list[Sheet]:
     def renamed(table: pd.DataFrame) -> pd.DataFrame:
         return table.rename(index=names.to_dict(), level="Specimen")
 
+    parts = ("fragments", "breaks", "angles")
     return [
         sheet
         if sheet.angles is None
-        else replace(sheet, fragments=renamed(sheet.fragments), angles=renamed(sheet.angles))
+        else replace(sheet, **{part: renamed(getattr(sheet, part)) for part in parts})
         for sheet in sheets
     ]
 
@@ -153,8 +187,6 @@ def _angles(sheets: list[Sheet]) -> pd.DataFrame | None:
 
 def _joined(tables: dict[str, pd.DataFrame], keys: list[str]) -> pd.DataFrame:
     """Several files' rows and columns as one table, unless they contradict each other."""
-    if not tables:
-        return pd.DataFrame(columns=keys).set_index(keys)
     stacked = pd.concat(tables, names=["file"])
     grouped = stacked.groupby(keys)
     for column in stacked:
@@ -199,8 +231,8 @@ def _by_specimen(files: list[Path], specimens: pd.Index, cautions: list[str]) ->
     return found
 
 
-def _measure(path: Path) -> Piece:
-    sizes, axis = mesh_measures(read_mesh(path))
+def _measure(path: Path, scale: float) -> Piece:
+    sizes, axis = mesh_measures(read_mesh(path).apply_scale(scale))
     return {name: np.asarray(size) for name, size in sizes.items()} | {"axis": axis}
 
 

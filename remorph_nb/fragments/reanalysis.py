@@ -3,19 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.model_selection import KFold
 
 from remorph_nb.errors import unknown
 from remorph_nb.fragments.assemblage import EXTENTS, Assemblage
-from remorph_nb.fragments.audit import LabelledTable, labelled_table
-from remorph_nb.fragments.classifiers import CLASSIFIERS
+from remorph_nb.fragments.classifiers import CLASSIFIERS, NEIGHBOURS
 from remorph_nb.fragments.datasets import ASSEMBLAGES, load
-from remorph_nb.fragments.protocols import summarised, wrong_row_folds
-from remorph_nb.fragments.splits import repeat_seeds
-from remorph_nb.runner import run_tasks
+from remorph_nb.fragments.labelled import LabelledTable, labelled_table
+from remorph_nb.fragments.protocols import accuracy_on, mean_accuracy
+from remorph_nb.landmarks import Floats, Indices
+from remorph_nb.runner import Piece, repeat
 
 RUNS = {
     "wrong_bootstrapped": "Wrong: bootstrapped",
@@ -24,7 +25,7 @@ RUNS = {
     "cleaned_pooled": "Plane and angle, carnivores pooled",
 }
 MOCLAN_CLASSIFIERS = [name for name in CLASSIFIERS if name != "rbf_svm"]
-BOOTSTRAP_ROWS = 1000
+FOLDS, BOOTSTRAP_ROWS = 10, 1000
 CLEAN_COLUMNS = ["Fracture_plane", "Angle"]
 PER_BREAK = [*CLEAN_COLUMNS, "Type_of_angle"]
 _HOMININ = ("Percussion", "hammerstone", "hominin")
@@ -63,8 +64,7 @@ def rerun_with_wrong_protocols(
     *,
     repeats: int = 300,
     seed: int = 0,
-    n_jobs: int = -1,
-    resume: str | Path | None = None,
+    **running: Any,
 ) -> pd.DataFrame:
     """Ten folds of rows for each of `RUNS`: ``accuracy``, ``sd`` over folds and ``baseline`` in %.
 
@@ -75,17 +75,33 @@ def rerun_with_wrong_protocols(
     pooled = table.labels.isin(_HOMININ).to_numpy(int)
     everything, clean = table.encoded(), table.encoded(CLEAN_COLUMNS)
     inputs = {
-        "wrong_bootstrapped": {"features": everything, "labels": agents, "extra": BOOTSTRAP_ROWS},
-        "wrong_all_columns": {"features": everything, "labels": agents, "extra": 0},
-        "cleaned": {"features": clean, "labels": agents, "extra": 0},
-        "cleaned_pooled": {"features": clean, "labels": pooled, "extra": 0},
+        "wrong_bootstrapped": (everything, agents, BOOTSTRAP_ROWS),
+        "wrong_all_columns": (everything, agents, 0),
+        "cleaned": (clean, agents, 0),
+        "cleaned_pooled": (clean, pooled, 0),
     }
-    cells = list(product(RUNS, classifiers, repeat_seeds(seed, repeats)))
-    tasks = [inputs[run] | {"classifier": name, "seed": each} for run, name, each in cells]
-    pieces = run_tasks(wrong_row_folds, tasks, n_jobs=n_jobs, progress="Repeats", resume=resume)
-    commonest = {run: np.bincount(inputs[run]["labels"]).max() for run in RUNS}
-    scores = summarised(cells, pieces, "run")
+    cells = [{"analysis": run, "classifier": name} for run, name in product(RUNS, classifiers)]
+    running.setdefault("progress", "Repeats")
+    folds = repeat(_wrong_row_folds, {"inputs": inputs}, cells, runs=repeats, seed=seed, **running)
+    scores = mean_accuracy(folds).rename(columns={"analysis": "run"})
+    commonest = {run: np.bincount(labels).max() for run, (_, labels, _) in inputs.items()}
     return scores.assign(baseline=100 * scores["run"].map(commonest) / len(agents))
+
+
+def _wrong_row_folds(
+    inputs: dict[str, tuple[Floats, Indices, int]], analysis: str, classifier: str, seed: int
+) -> Piece:
+    """Ten folds of rows, blind to fragments, after appending any resampled rows."""
+    features, labels, extra = inputs[analysis]
+    resampled = np.random.default_rng(seed).integers(len(labels), size=extra)
+    rows = np.concatenate([np.arange(len(labels)), resampled])
+    folds = KFold(FOLDS, shuffle=True, random_state=seed).split(rows)
+    tests = [np.isin(np.arange(len(rows)), test) for _, test in folds]
+    k = 1 if extra else NEIGHBOURS
+    scores = [
+        accuracy_on(test, features[rows], labels[rows], classifier, seed, k) for test in tests
+    ]
+    return {"accuracy": np.array(scores)}
 
 
 def _as_sheet(assemblage: Assemblage) -> pd.DataFrame:

@@ -45,6 +45,7 @@ def simulate_assemblage(
         measured.join(pd.DataFrame.from_dict(breaks, orient="index").rename_axis(keys)),
         "A simulated assemblage: its differences between agents were put in by the simulation.",
         simulated=True,
+        label="simulated assemblage",
     )
 
 

@@ -6,17 +6,8 @@ import numpy as np
 
 from remorph_nb.errors import RemorphError
 from remorph_nb.landmarks import Indices, Mask
-from remorph_nb.runner import cell_seed
 
 TEST_SHARE = 0.25
-MOST_REPEATS = 10_000
-
-
-def repeat_seeds(seed: int, repeats: int) -> list[int]:
-    """A seed per repeat. Fewer repeats give the first ones of a longer run."""
-    if not isinstance(repeats, int | np.integer) or not 1 <= repeats <= MOST_REPEATS:
-        raise RemorphError(f"repeats must be a whole number from 1 to {MOST_REPEATS}: {repeats!r}.")
-    return [cell_seed(seed, repeat) % 2**32 for repeat in range(repeats)]
 
 
 def held_out(groups: Indices, labels: Indices, seed: int) -> Mask:

@@ -3,7 +3,7 @@
 from itertools import product
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 from sklearn.kernel_approximation import Nystroem
@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 from remorph_nb.errors import RemorphError
 from remorph_nb.fragments.design import Design
+from remorph_nb.geometry.kernel_ridge import held_out_residuals, ridge_precision
 from remorph_nb.landmarks import Floats, Indices
 
 BREAK_WEIGHTS = (0.0, 0.5)
@@ -117,14 +118,6 @@ def _ridge(
     kernel: Floats, penalty: float, targets: Floats, groups: Indices
 ) -> tuple[Floats, Floats]:
     """Kernel ridge coefficients, and the scores that each group gets when it is left out."""
-    factor = linalg.cholesky(kernel + penalty * np.eye(len(kernel)), check_finite=False)
-    upper = linalg.lapack.dpotri(factor)[0]
-    inverse = upper + np.triu(upper, 1).T
-    coefficients = inverse @ targets
-    scores = targets.copy()
-    order = np.argsort(groups, kind="stable")
-    sizes = np.bincount(groups)[groups[order]]
-    for size in np.unique(sizes):  # groups of one size are solved in one call
-        rows = order[sizes == size].reshape(-1, size)
-        scores[rows] -= np.linalg.solve(inverse[rows[..., None], rows[:, None]], coefficients[rows])
-    return coefficients, scores
+    precision = ridge_precision(kernel, penalty)
+    coefficients = precision @ targets
+    return coefficients, targets - held_out_residuals(precision, coefficients, groups)

@@ -14,7 +14,6 @@ from remorph_nb.errors import RemorphError
 from remorph_nb.fragments.assemblage import EXTENTS
 from remorph_nb.fragments.classifiers import CLASSIFIERS, fit_and_predict
 from remorph_nb.fragments.design import Design
-from remorph_nb.fragments.prediction import corrected_share
 from remorph_nb.fragments.splits import held_out, vote
 from remorph_nb.fragments.two_level import TwoLevelClassifier, _ridge
 
@@ -167,30 +166,6 @@ def test_importance_finds_the_family_that_decides(simulated):
     assert fr.permutation_importance(planted, repeats=5)["family"][0] == "Direction of breaks"
 
 
-def test_the_interval_covers_the_true_share_where_counting_does_not():
-    random, covered, counted = np.random.default_rng(0), [], []
-
-    def calls(truth_of_bones):
-        groups = np.repeat(np.arange(len(truth_of_bones)), 5)
-        noise = 0.6 * random.normal(size=len(truth_of_bones))[groups] + random.normal(
-            size=len(groups)
-        )
-        return 2 * truth_of_bones[groups] - 0.7 + noise > 0, truth_of_bones[groups], groups
-
-    for _ in range(100):
-        called, _, groups = calls(random.random(60) < 0.2)
-        share = corrected_share(called, groups, *calls(np.arange(90) < 55))
-        covered.append(share.low <= 0.2 <= share.high)
-        counted.append(share.counted)
-    assert 0.9 <= np.mean(covered) < 1 and np.mean(counted) > 0.35
-
-
-def test_a_classifier_at_chance_gives_no_share():
-    calls, truth = np.random.default_rng(0).random((2, 200)) < 0.5
-    share = corrected_share(calls, np.arange(200), calls, truth, np.arange(200))
-    assert np.isnan(share.estimate) and (share.low, share.high) == (0, 1)
-
-
 def test_probabilities_of_a_new_assemblage_are_calibrated():
     new = fr.simulate_assemblage(150, seed=1, prefix="NEW")
     result = fr.classify_assemblage(fr.simulate_assemblage(100), new)
@@ -209,7 +184,7 @@ def test_new_fragments_in_other_units_or_with_fewer_measures(simulated):
         simulated, fr.Assemblage(in_metres, new.breaks.drop(columns="ArcAngle"))
     )
     assert result.fragments["unfamiliar"].all()
-    assert "lack ArcAngle" in result.cautions[0] and "in mm" in result.cautions[1]
+    assert "lack ArcAngle" in result.cautions[-2] and "unit of length" in result.cautions[-1]
 
 
 def test_fragments_of_the_reference_are_not_new(simulated):

@@ -105,3 +105,42 @@ def test_faults_name_their_lines(noise, rows, column, value, message):
     noise.loc[rows, column] = value
     with pytest.raises(RemorphError, match=message):
         fr.labelled_table(noise)
+
+
+def audited(frame, **names):
+    return fr.audit_table(fr.labelled_table(frame, **names), classifiers=["knn"], n_jobs=1)
+
+
+def test_a_sound_table_passes_with_the_score_of_its_groups(noise):
+    noise["Angle"] += 40 * (noise["Agent"] == "hyena")
+    audit = audited(noise.rename(columns={"Fragment": "Specimen ID"}))
+    assert not audit.leaks and "Report the first" in audit.verdict()
+    columns = audit.columns.set_index("column")
+    assert columns.loc["Length", "alone_by_row"] > 95 > 65 > columns.loc["Length", "alone_by_group"]
+
+
+@pytest.mark.parametrize("repeats", [0, 20])
+def test_a_group_that_differs_on_nearly_every_row_is_no_group(noise, repeats):
+    noise["Fragment"] = [f"B{row // 2 if row < repeats else row}" for row in range(400)]
+    audit = audited(noise)
+    assert audit.verdict().startswith("Do not report") and "Length, Width" in audit.verdict()
+    assert ("split_by_group" in set(audit.splits["split"])) == bool(repeats)
+
+
+@pytest.mark.parametrize("heading", ["Catalogue No.", "Inv"])
+@pytest.mark.parametrize("strays", [0, 2])
+def test_a_catalogue_number_in_order_of_class_is_never_approved(noise, heading, strays):
+    order = noise.sort_values("Agent", kind="stable")["Fragment"].unique()
+    order = np.roll(order, strays)
+    noise[heading] = noise["Fragment"].map(dict(zip(order, range(1000, 1560, 7), strict=True)))
+    audit = audited(noise)
+    assert audit.columns.set_index("column").loc[heading, "alone_by_group"] > 85
+    left_out = heading in audit.notes[0] and audit.splits["accuracy"].iloc[-1] < 65
+    assert left_out or f"{heading} alone scores" in audit.verdict()
+
+
+def test_a_higher_grouping_among_the_features_is_named(noise):
+    session = noise["Fragment"].str[1:].astype(int) // 8
+    noise["Agent"] = np.where(session % 2, "hominin", "hyena")
+    noise["Session"] = "day " + session.astype(str)
+    assert "Rows with the same Session" in audited(noise).verdict()

@@ -156,7 +156,9 @@ def test_headings_may_name_their_unit(tmp_path):
     assemblage = fr.read_assemblage(path)
     assert (assemblage.fragments["Volume"].sum(), assemblage.breaks["Mean"].sum()) == (100.5, 122)
     path.write_text(BREAKS.replace("Volume", "Volume_cm3"))
-    with pytest.raises(RemorphError, match="'Volume_cm3': measures must be in millimetres"):
+    assert fr.read_assemblage(path).fragments["Volume"].sum() == pytest.approx(100_500)
+    path.write_text(BREAKS.replace("Mean", "Mean (rad)"))
+    with pytest.raises(RemorphError, match="measures must be in mm, cm, m or degrees"):
         fr.read_assemblage(path)
 
 

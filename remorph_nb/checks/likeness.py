@@ -13,6 +13,7 @@ from remorph_nb.geometry.resistant import TINY, squared_length
 from remorph_nb.landmarks import Floats, Indices, Mask
 
 MOST_LENGTHS = 400
+MOST_ASKED = 200  # specimens that stand for a larger sample
 NEIGHBOURS = 12
 
 

@@ -1,18 +1,27 @@
 """Gross errors in single landmarks: faults of recording, which no anatomy explains."""
 
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
-from remorph_nb.checks.suspects import FEWEST_TO_RANK, Expectation
+from remorph_nb.checks.likeness import MOST_ASKED, Likeness, spread_over
+from remorph_nb.checks.suspects import FEWEST_TO_RANK, HIGH_SCORE, Expectation
 from remorph_nb.geometry.resistant import TINY, nan_median, squared_length
 from remorph_nb.geometry.rigid import Similarity
 from remorph_nb.landmarks import Floats, Mask
 
 # Scores are those of `Expectation`. Offsets are shares of the root mean square radius of the form.
 WORTH_A_LOOK = 4.0  # times the usual misfit to the median shape
-SUSPECT_SCORE = 7.0  # enough, if a swap, a decimal or the origin explains it, or the point is far
-FAR, GROSS_SCORE, LEAST_OFFSET = 0.5, 40.0, 0.05
+SUSPECT_SCORE = 7.0  # enough, if a swap, a decimal or the origin explains it
+COMPANIONS = 6  # the nearest landmarks, of which none may share a gross error
+GROSS_SCORE = 40.0  # enough without an explanation; so is `HIGH_SCORE`, at an offset beyond `FAR`
+LEAST_OFFSET, FAR = 0.05, 0.5
+# Distances between shapes are those of `Likeness`, where two specimens taken at random are 1 apart.
+FEW_LANDMARKS = 20
+UNLIKE_ANY = 1.2
+GAIN, GAIN_OF_A_GUESS = 2.0, 6.0  # times nearer to another specimen, after a correction
+ORIGIN = "at the origin"
 
 
 class Fault(NamedTuple):
@@ -34,7 +43,7 @@ def unplaced_points(coords: Floats) -> list[Fault]:
     zero = ~coords.any(axis=2)
     # Registration on a baseline puts one landmark there in every specimen, which is no fault.
     rows = np.flatnonzero(zero.sum(axis=1) > 1).tolist()
-    return [Fault(row, tuple(np.flatnonzero(zero[row]).tolist()), "at the origin") for row in rows]
+    return [Fault(row, tuple(np.flatnonzero(zero[row]).tolist()), ORIGIN) for row in rows]
 
 
 def without_faults(coords: Floats, faults: list[Fault]) -> Floats:
@@ -59,9 +68,48 @@ def gross_points(coords: Floats, fit: Similarity, template: Floats, known: int =
     columns = np.flatnonzero(~np.isnan(template[:, 0]))
     if min(known or len(coords), len(columns)) < FEWEST_TO_RANK:
         return []
-    aligned, template = fit.apply(coords)[:, columns], template[columns]
-    if not _stands_out(aligned - template, known)[known:].any():
+    residuals = fit.apply(coords) - template
+    faults = []
+    if _stands_out(residuals[:, columns], known)[known:].any():
+        faults = _against_neighbours(coords, fit, template, known)
+    if len(columns) <= FEW_LANDMARKS:
+        misfits = np.nansum(squared_length(residuals), axis=1)
+        pool = coords[spread_over(misfits[: known or None], MOST_ASKED)]
+        odd = np.flatnonzero(misfits > WORTH_A_LOOK * np.median(misfits[: known or None]))
+        odd = np.setdiff1d(odd[odd >= known], [fault.row for fault in faults])
+        for row in odd[np.argsort(-misfits[odd])][:MOST_ASKED].tolist():
+            faults += _by_trial(row, coords[row], pool)
+    return faults
+
+
+def _by_trial(row: int, points: Floats, pool: Floats) -> list[Fault]:
+    """With few landmarks, try every correction, and see if one makes a bone like the others."""
+    present = np.flatnonzero(~np.isnan(points[:, 0])).tolist()
+    if len(present) < FEWEST_TO_RANK:
         return []
+    faults = [Fault(row, pair, "swapped") for pair in combinations(present, 2)]
+    for at in present:
+        faults.append(Fault(row, (at,), "far from its neighbours" if points[at].any() else ORIGIN))
+    trials = np.tile(points, (len(faults) + 1, 1, 1))  # the last stays as it is
+    for trial, (_, which, cause) in zip(trials, faults, strict=False):
+        trial[list(which)] = points[list(which[::-1])] if cause == "swapped" else np.nan
+    pool = pool[~np.all(np.isclose(pool, points, equal_nan=True), axis=(1, 2))]
+    near = Likeness(np.vstack([pool, trials]), len(pool)).nearest(
+        len(pool) + np.arange(len(trials)), np.arange(len(pool))
+    )
+    *after, before = near.distances[:, 0]
+    needed = [GAIN_OF_A_GUESS if cause.startswith("far") else GAIN for *_, cause in faults]
+    left_over = np.multiply(after, needed)
+    return (
+        [faults[left_over.argmin()]] if max(left_over.min(), UNLIKE_ANY) < before < np.inf else []
+    )
+
+
+def _against_neighbours(
+    coords: Floats, fit: Similarity, template: Floats, known: int
+) -> list[Fault]:
+    columns = np.flatnonzero(~np.isnan(template[:, 0]))
+    aligned, template = fit.apply(coords)[:, columns], template[columns]
     expectation = Expectation(aligned, template, known or None)
     expected = fit.undo(expectation.expected)
     radius = np.sqrt(template.var(axis=0).sum())
@@ -76,10 +124,12 @@ def gross_points(coords: Floats, fit: Similarity, template: Floats, known: int =
         if partner is not None:
             cause = "swapped"
         elif not point.any():
-            cause = "at the origin"
+            cause = ORIGIN
+        elif not _moved_alone(aligned[row], template, at, offsets[row, at] * radius):
+            continue
         elif _mended_by_a_decimal(point, expected[row, at]):
             cause = "a slipped decimal"
-        elif offsets[row, at] > FAR or expectation.scores[row, at] > GROSS_SCORE:
+        elif expectation.scores[row, at] > (HIGH_SCORE if offsets[row, at] > FAR else GROSS_SCORE):
             cause = "far from its neighbours"
         else:
             continue
@@ -93,6 +143,14 @@ def _stands_out(residuals: Floats, known: int) -> Mask:
     usual = nan_median(squares[: known or None], 0)
     relative = squares / (usual + 0.1 * np.nanmedian(usual) + TINY)
     return relative > WORTH_A_LOOK**2 * np.fmax(nan_median(relative, 1), 1)[:, None]
+
+
+def _moved_alone(aligned: Floats, template: Floats, landmark: int, offset: float) -> bool:
+    """Whether no neighbour went with it, as they do on a curve that was spaced differently."""
+    shifts = aligned - template
+    others = np.setdiff1d(np.flatnonzero(~np.isnan(shifts[:, 0])), landmark)
+    nearest = others[np.argsort(squared_length(template[others] - template[landmark]))[:COMPANIONS]]
+    return not np.any(squared_length(shifts[nearest] - shifts[landmark]) < (0.7 * offset) ** 2)
 
 
 def _mended_by_a_decimal(point: Floats, expected: Floats) -> bool:

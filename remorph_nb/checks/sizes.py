@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from remorph_nb.checks.likeness import Likeness, spread_over
+from remorph_nb.checks.likeness import MOST_ASKED, Likeness, spread_over
 from remorph_nb.geometry.resistant import nan_median
 from remorph_nb.landmarks import Floats, Indices
 
 # Sizes below are logarithms to base ten, so a slip of unit adds a whole number, or an inch's 1.405.
 SLIPS = np.array([-6, -4, -3, -2, -np.log10(25.4), -1, 0, 1, np.log10(25.4), 2, 3, 4, 6])
-MOST_ASKED = 200  # specimens among which those of like shape are sought
 LIKE_SHAPES = 5
 NEW_TAXON = 0.3  # a taxon that the sample lacks may well be twice or half the size of its like
 

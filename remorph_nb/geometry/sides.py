@@ -5,6 +5,8 @@ by whether the map between them keeps or flips handedness. Unlike a Procrustes d
 swamped by the length of a long bone, and it falls to zero where a part is flat.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import stdtrit
 
@@ -13,6 +15,7 @@ from remorph_nb.geometry.rigid import norm
 from remorph_nb.landmarks import Floats, Indices, Mask
 
 WEAKEST_EVIDENCE = 0.3
+LEAST_DEPTH = 0.4  # a fossil's gain from taking the better side, over the references'
 LEAST_CLEAR = 0.2  # the share of a sample whose side must be clear for the form to have sides
 MOST_ASKED = 100  # specimens that show whether a part tells the side
 
@@ -36,10 +39,26 @@ def _shared_parts(coords: Floats, template: Floats) -> tuple[Floats, Floats, Ind
     return parts[0], parts[1], count.ravel()
 
 
-def handedness(coords: Floats, template: Floats) -> tuple[Floats, Mask]:
-    """The evidence (n,) that each specimen is of the template's side, and whether it is clear.
+class Handedness(NamedTuple):
+    """How specimens compare with a template. Each has shape (n,).
 
-    Evidence runs from -1, a mirror image, to 1. Its sign is that of the better Procrustes fit.
+    Attributes
+    ----------
+    evidence : ndarray
+        From -1, a mirror image, to 1. Its sign is that of the better Procrustes fit.
+    gain : ndarray
+        How much better that fit is than the other side's.
+    clear : bool ndarray
+        Whether the specimen alone settles its side.
+    """
+
+    evidence: Floats
+    gain: Floats
+    clear: Mask
+
+
+def handedness(coords: Floats, template: Floats) -> Handedness:
+    """Compare each specimen's side with the template's.
 
     Parameters
     ----------
@@ -59,7 +78,8 @@ def handedness(coords: Floats, template: Floats) -> tuple[Floats, Mask]:
     singular = np.linalg.svd(cross, compute_uv=False)
     better = 1 - singular.sum(axis=1) ** 2
     worse = 1 - (singular.sum(axis=1) - 2 * singular[:, -1]) ** 2
-    return np.sign(np.linalg.det(cross)) * weakest, correlated | (worse > 9 * better + 1e-9)
+    clear = correlated | (worse > 9 * better + 1e-9)
+    return Handedness(np.sign(np.linalg.det(cross)) * weakest, singular[:, -1], clear)
 
 
 def peers_with(parts: Floats) -> Mask:
@@ -83,14 +103,15 @@ def side_against(reference: Floats, fossils: Floats, template: Floats | None = N
     """
     if template is None:
         template = resistant_alignment(reference)[1]
-    own, evidence = np.split(
-        handedness(np.vstack([reference, fossils]), template)[0], [len(reference)]
-    )
-    usual = np.sign(np.median(own))
-    told = np.quantile(usual * own, 0.05, method="lower") >= WEAKEST_EVIDENCE
-    return (told * usual * np.sign(evidence) * (np.abs(evidence) >= WEAKEST_EVIDENCE)).astype(
-        np.intp
-    )
+    own, theirs = handedness(reference, template), handedness(fossils, template)
+    typical = np.median(own.evidence)
+    weakest = np.quantile(np.sign(typical) * own.evidence, 0.05, method="lower")
+    # The less the part says in some of the references, the more it must say in a fossil.
+    strong = np.abs(theirs.evidence) >= max(WEAKEST_EVIDENCE, 2 * WEAKEST_EVIDENCE - weakest)
+    # Four points always correlate fully. If they lie far flatter than usual, any side may fit.
+    deep = theirs.clear | (theirs.gain > LEAST_DEPTH * np.median(own.gain))
+    told = strong & deep & (abs(typical) >= 2 * WEAKEST_EVIDENCE)
+    return (np.sign(typical * theirs.evidence) * told).astype(np.intp)
 
 
 def sort_sides(coords: Floats, template: Floats, labels: Indices) -> Indices:
@@ -107,7 +128,7 @@ def sort_sides(coords: Floats, template: Floats, labels: Indices) -> Indices:
     labels : int ndarray (n,)
         +1 for right, -1 for left and 0 for unknown.
     """
-    evidence, clear = handedness(coords, template)
+    evidence, _, clear = handedness(coords, template)
     if clear.mean() < LEAST_CLEAR:  # a flat form, which fits its mirror image as well
         clear[:] = False
     sides = np.sign(evidence).astype(np.intp) * clear

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from remorph_nb.checks.likeness import parts, spread_over
+from remorph_nb.checks.likeness import MOST_ASKED, parts, spread_over
 from remorph_nb.checks.points import Fault, gross_points, unplaced_points
-from remorph_nb.checks.sizes import MOST_ASKED, unit_factors
+from remorph_nb.checks.sizes import unit_factors
 from remorph_nb.checks.survey import animals, side_labels, survey, usable_specimens, wrong_units
 from remorph_nb.errors import RemorphError, listed
 from remorph_nb.geometry.resistant import resistant_fit

@@ -67,7 +67,9 @@ def open_landmarks(source: str | Path, options: str = "", **read_options: Any) -
     if source in FRAGMENT_DATASETS:
         raise RemorphError(f"{source} holds fragments, not landmarks.")
     if source in LANDMARK_DATASETS:
-        tables = {key: read_options.get(key) for key in ("metadata", "regions", "absent")}
+        tables = {
+            key: read_options.get(key) for key in ("metadata", "regions", "absent", "sliders")
+        }
         bones = with_companions(load_dataset(str(source)), **tables)
         return replace(bones, units=bones.units or read_options.get("units") or None)
     if str(source).isidentifier() and not Path(source).exists():

@@ -63,6 +63,8 @@ class LandmarkSet:
     sliders : int ndarray (sliders, 3)
         The semilandmarks on curves that the files declare, as rows of geomorph's sliders table:
         the positions, from 0, of the point before, the sliding point and the point after.
+    closed_curves : dict of str to list of int
+        Which of each specimen's `curves` are rings.
     credit : list of str
         Full references for a published data set, to be cited with any result.
     faces : int ndarray (triangles, 3)
@@ -89,6 +91,7 @@ class LandmarkSet:
     wireframe: list[tuple[str, str]] = field(default_factory=list)
     sources: list[Path] = field(default_factory=list)
     sliders: Indices = field(default_factory=lambda: np.zeros((0, 3), dtype=np.intp))
+    closed_curves: dict[str, list[int]] = field(default_factory=dict)
     credit: list[str] = field(default_factory=list)
     faces: Indices = field(default_factory=lambda: np.zeros((0, 3), dtype=np.intp))
 

@@ -28,6 +28,7 @@ def annotation(bones: LandmarkSet, row: int, written_id: str) -> str:
         "axes": bones.axes,
         "estimated": (np.flatnonzero(bones.estimated[row]) + 1).tolist(),
         "absent": (np.flatnonzero(bones.absent[row]) + 1).tolist(),
+        "closed": [curve + 1 for curve in bones.closed_curves.get(bones.ids[row], ())],
     }
     text = json.dumps({key: value for key, value in facts.items() if value})
     return "remorph " + _KEYWORDS.sub(_escaped, text)
@@ -59,6 +60,7 @@ def _apply(facts: dict[str, Any], specimen: Specimen) -> None:
     specimen.axes = facts.get("axes")
     specimen.estimated = [int(number) - 1 for number in facts.get("estimated", ())]
     specimen.absent = [int(number) - 1 for number in facts.get("absent", ())]
+    specimen.closed = [int(number) - 1 for number in facts.get("closed", ())]
     if specimen.axes not in (None, "LPS", "RAS"):
         raise ValueError("axes must be LPS or RAS")
     if not all(0 <= index < len(specimen.coords) for index in specimen.estimated + specimen.absent):

@@ -1,4 +1,4 @@
-"""Joining the specimens of one or more files into a `LandmarkSet`."""
+"""Joining the records of one or more files into a `LandmarkSet`."""
 
 from collections import Counter
 from statistics import mode, multimode
@@ -8,11 +8,21 @@ import pandas as pd
 
 from remorph_nb.errors import listed
 from remorph_nb.geometry.units import conversion_factor
-from remorph_nb.io.matching import LONG_FORMATS, are_meaningful, label_keys, made_up_apart
+from remorph_nb.io.matching import (
+    KEYED_FORMATS,
+    are_meaningful,
+    label_keys,
+    label_numbers,
+    made_up_apart,
+    order_by_shape,
+)
 from remorph_nb.io.options import ReadOptions
-from remorph_nb.io.specimen import Contents, Specimen
+from remorph_nb.io.parts import by_part, part_names
+from remorph_nb.io.specimen import Contents, Specimen, curve_sliders
 from remorph_nb.landmarks import Indices, LandmarkSet
 from remorph_nb.tables import limits
+
+Places = dict[Specimen, Indices]  # where each record's rows go among the set's landmarks
 
 
 def assemble(files: list[Contents], options: ReadOptions, units: str | None) -> LandmarkSet:
@@ -24,48 +34,70 @@ class _Assembly:
     def __init__(self, files: list[Contents], options: ReadOptions) -> None:
         self.files, self.options = files, options
         self.specimens = [specimen for file in files for specimen in file.specimens]
-        self.notes = list(dict.fromkeys(note for file in files for note in file.notes))
-        self.cautions = list(dict.fromkeys(text for file in files for text in file.cautions))
-        self.file_format = mode(file.file_format for file in files)
+        self.notes = [note for file in files for note in file.notes]
+        self.cautions = [text for file in files for text in file.cautions]
 
     def run(self, units: str | None) -> LandmarkSet:
         dims = self._dimension()
-        self._curves()
         self._scale()
         units, axes = self._units(units), self._axes()
-        names, places = self._correspondence()
-        shape = (len(self.specimens), len(names))
-        limits.check(
-            self.specimens[0].file, shape[0] * shape[1] * dims, limits.COORDINATES, "values"
-        )
+        names: list[str] = []
+        places: Places = {}
+        for part, records in by_part(self.specimens).items():
+            own_names, own_places = self._correspondence(self._curves(records))
+            if names:
+                own_places = {one: place + len(names) for one, place in own_places.items()}
+            places |= own_places
+            names += own_names if part is None else part_names(part, own_names)
+        bones = self._filled(names, places, dims)
+        bones.units, bones.axes = units, axes
+        return bones
+
+    def _filled(self, names: list[str], places: Places, dims: int) -> LandmarkSet:
+        by_owner: dict[object, list[Specimen]] = {}
+        for record in places:
+            by_owner.setdefault(record if record.part is None else record.id, []).append(record)
+        firsts = [records[0] for records in by_owner.values()]
+        shape = (len(firsts), len(names))
+        limits.check(firsts[0].file, shape[0] * shape[1] * dims, limits.COORDINATES, "values")
         coords = np.full((*shape, dims), np.nan)
         estimated, absent = np.zeros(shape, dtype=bool), np.zeros(shape, dtype=bool)
         gaps = Counter[str]()
-        for row, (specimen, place) in enumerate(zip(self.specimens, places, strict=True)):
-            coords[row, place] = specimen.coords
-            if specimen.estimated or specimen.absent or specimen.gaps:
-                estimated[row, place[specimen.estimated]] = True
-                absent[row, place[specimen.absent]] = True
-                gaps.update(specimen.gaps)
-            gaps["a label that the specimen lacks"] += len(names) - len(place)
+        descriptions: dict[str, str] = {}
+        sliders: dict[str | None, Indices] = {}  # of each part's record that declares the most
+        for row, records in enumerate(by_owner.values()):
+            lacking = len(names)
+            for record in records:
+                place = places[record]
+                coords[row, place] = record.coords
+                lacking -= len(place)
+                if record.estimated or record.absent or record.gaps:
+                    estimated[row, place[record.estimated]] = True
+                    absent[row, place[record.absent]] = True
+                    gaps.update(record.gaps)
+                for index, text in record.descriptions.items():
+                    descriptions.setdefault(names[place[index]], text)
+                if len(record.sliders) > len(sliders.get(record.part, ())):
+                    sliders[record.part] = place[np.array(record.sliders)]
+            gaps["a label or file that the specimen lacks"] += lacking
         if (overflow := np.isinf(coords).any(axis=(1, 2))).any():
-            raise self.specimens[overflow.argmax()].error("scaling made its values infinite.")
+            raise firsts[overflow.argmax()].error("scaling made its values infinite.")
         found = [f"Missing by {rule}: {count}." for rule, count in gaps.items() if count]
-        links, described = self.files[0].wireframe, [one.metadata for one in self.specimens]
+        links, described = self.files[0].wireframe, [one.metadata for one in firsts]
         return LandmarkSet(
             coords,
-            ids=[specimen.id for specimen in self.specimens],
+            ids=[specimen.id for specimen in firsts],
             names=names,
-            units=units,
             metadata=pd.DataFrame(described).fillna("") if any(described) else pd.DataFrame(),
-            axes=axes,
             absent=absent,
             estimated=estimated,
-            file_format=self.file_format,
-            notes=(found or ["No landmark is marked as missing."]) + self.notes,
-            cautions=self.cautions,
-            curves={one.id: one.curves for one in self.specimens if one.curves},
-            descriptions={k: v for file in self.files for k, v in file.descriptions.items()},
+            file_format=mode(file.file_format for file in self.files),
+            notes=(found or ["No landmark is marked as missing."]) + [*dict.fromkeys(self.notes)],
+            cautions=list(dict.fromkeys(self.cautions)),
+            curves={one.id: one.curves for one in places if one.curves},
+            closed_curves={one.id: one.closed for one in places if one.curves and one.closed},
+            descriptions=descriptions,
+            sliders=np.concatenate([np.zeros((0, 3), dtype=np.intp), *sliders.values()]),
             wireframe=[(names[a], names[b]) for a, b in links if max(a, b) < len(names)],
         )
 
@@ -87,35 +119,6 @@ class _Assembly:
             specimen.curves = [curve.reshape(-1, dims) for curve in specimen.curves]
         return dims
 
-    def _curves(self) -> None:
-        traced = [specimen for specimen in self.specimens if specimen.curves]
-        if traced and not self.options.curves:
-            self.notes.append(
-                f"Curves of {len(traced)} specimens were kept apart from the landmarks. If they "
-                "were resampled to correspond, curves='append' makes their points landmarks."
-            )
-        elif traced:
-            lengths = {one: tuple(map(len, one.curves)) for one in self.specimens}
-            usual = mode(lengths.values())
-            self._keep(
-                {
-                    one: f"curves of {list(own)} points"
-                    for one, own in lengths.items()
-                    if own != usual
-                },
-                f"curves of {list(usual)} points",
-                "Resample the curves",
-            )
-            added = [f"curve{c}.{n + 1}" for c, size in enumerate(usual, 1) for n in range(size)]
-            for specimen in self.specimens:
-                if are_meaningful(specimen.labels):
-                    specimen.labels = specimen.labels + added
-                else:
-                    specimen.labels = []
-                specimen.coords = np.concatenate([specimen.coords, *specimen.curves])
-                specimen.curves = []
-            self.notes.append(f"{sum(usual)} curve points follow the fixed landmarks.")
-
     def _scale(self) -> None:
         scaled = [specimen for specimen in self.specimens if specimen.scale]
         unscaled = [specimen for specimen in self.specimens if not specimen.scale]
@@ -127,8 +130,8 @@ class _Assembly:
         if unscaled and self.options.scale != "drop":
             raise unscaled[0].error(
                 f"it has no SCALE. {len(scaled)} records have one and {len(unscaled)} do not, so "
-                "their sizes cannot be compared. Give scale='drop' to leave out those without, "
-                "or scale='ignore' to read all in pixels."
+                "their sizes cannot be compared. Set the reading option scale='drop' to leave out "
+                "those without, or scale='ignore' to read all in pixels."
             )
         if unscaled:
             self.notes.append(f"Left out for lack of SCALE: {listed(one.id for one in unscaled)}.")
@@ -165,87 +168,140 @@ class _Assembly:
         )
         return "LPS"
 
-    def _keep(self, odd: dict[Specimen, str], usual: str, remedy: str) -> None:
-        """Refuse specimens that do not fit the rest or, if so asked, leave them out."""
+    def _curves(self, records: list[Specimen]) -> list[Specimen]:
+        """The records, with their curves' points as landmarks if that was asked for."""
+        traced = sum(bool(record.curves) for record in records)
+        if traced and not self.options.curves:
+            self.notes.append(
+                f"Curves of {traced} specimens were kept apart from the landmarks. If they were "
+                "resampled to correspond, the reading option curves='append' makes their points "
+                "landmarks."
+            )
+        if not (traced and self.options.curves):
+            return records
+        lengths = {one: f"curves of {list(map(len, one.curves))} points" for one in records}
+        records = self._alike(lengths, mode(lengths.values()), "Resample the curves")
+        sizes = list(map(len, records[0].curves))
+        added = [f"curve{c}.{n + 1}" for c, size in enumerate(sizes, 1) for n in range(size)]
+        for record in records:
+            record.labels = record.labels + added if are_meaningful(record.labels) else []
+            for position, curve in enumerate(record.curves):
+                members = range(len(record.coords), len(record.coords) + len(curve))
+                record.sliders += curve_sliders(members, position in record.closed)
+                record.coords = np.concatenate([record.coords, curve])
+            record.curves = []
+        self.notes.append(f"{len(added)} curve points follow the fixed landmarks.")
+        return records
+
+    def _alike(self, having: dict[Specimen, str], usual: str, remedy: str) -> list[Specimen]:
+        """Refuse records that do not have what is `usual` or, if so asked, leave them out."""
+        odd = [record for record, own in having.items() if own != usual]
         if odd and self.options.ragged != "drop":
-            first = next(iter(odd))
-            raise first.error(
-                f"it has {odd[first]} where most have {usual} (odd specimens: "
-                f"{listed(one.id for one in odd)}). {remedy}, or give ragged='drop' to leave "
-                "them out."
+            raise odd[0].error(
+                f"it has {having[odd[0]]} where {len(having) - len(odd)} of {len(having)} have "
+                f"{usual} (odd specimens: {listed(one.id for one in odd)}). {remedy}, or set the "
+                "reading option ragged='drop' to leave the odd ones out."
             )
         if odd:
-            self.notes.append(f"Left out for not having {usual}: {listed(one.id for one in odd)}.")
-            self.specimens = [specimen for specimen in self.specimens if specimen not in odd]
+            self.cautions.append(
+                f"Left out for not having {usual}: {listed(one.id for one in odd)}."
+            )
+        return [record for record, own in having.items() if own == usual]
 
-    def _correspondence(self) -> tuple[list[str], list[Indices]]:
-        """The set's landmark names, and where each specimen's rows go among them."""
+    def _with_count(self, counts: dict[Specimen, int], count: int) -> list[Specimen]:
+        remedy = "No labels say which landmark is which: add a row of NA for each that is missing"
+        if next(iter(counts)).sliders:
+            remedy = "Resample the curves"
+        having = {record: f"{own} landmarks" for record, own in counts.items()}
+        return self._alike(having, f"{count} landmarks", remedy)
+
+    def _correspondence(self, records: list[Specimen]) -> tuple[list[str], Places]:
+        """The landmarks' names, and where each record's rows go among them."""
         # Specimens of one file share one list of labels, so each list is examined once.
-        lists = {id(one.labels): one.labels for one in self.specimens}
-        distinct = list(dict.fromkeys(map(tuple, lists.values())))
-        keyed = all(file.file_format in LONG_FORMATS for file in self.files)
+        lists = {id(one.labels): one.labels for one in records}
+        distinct = [] if self.options.match else list(dict.fromkeys(map(tuple, lists.values())))
+        keyed = all(file.file_format in KEYED_FORMATS for file in self.files)
         named = [labels for labels in distinct if keyed or are_meaningful(labels)]
-        if self.options.match:
-            distinct, named = [], []
+        counts = {record: len(record.coords) for record in records}
+        count = max(multimode(counts.values()))
         if len(distinct) > 1 and named and not any(made_up_apart(named[0], o) for o in named[1:]):
-            return self._by_label(named, lists)
-        count = self._equal_counts(max(multimode(len(one.coords) for one in self.specimens)))
+            names, places = _by_label(named, lists)
+            unlabelled = [one for one in records if id(one.labels) not in places]
+            # A stray labelled file must not make all the others the odd ones.
+            if count == len(names) or 2 * len(unlabelled) <= len(records):
+                return names, self._placed(records, names, places)
+        records = self._with_count(counts, count)
+        distinct = [] if self.options.match else list({tuple(one.labels) for one in records})
         agreed = len(distinct) == 1 and all(distinct[0]) and len(distinct[0]) == count
         if len(self.files) > 1 and not (agreed and named):
             self.notes.append("Landmarks were matched between files by position.")
         names = list(distinct[0]) if agreed else [str(n + 1) for n in range(count)]
-        return names, [np.arange(count)] * len(self.specimens)
+        in_order = dict.fromkeys(records, np.arange(count))
+        return names, in_order | (self._renumbered(records) if len(distinct) > 1 else {})
 
-    def _equal_counts(self, count: int, labelled: frozenset[Specimen] = frozenset()) -> int:
-        self._keep(
-            {
-                one: f"{len(one.coords)} landmarks"
-                for one in self.specimens
-                if len(one.coords) != count and one not in labelled
-            },
-            f"{count} landmarks",
-            "No labels say which landmark is which: add a row of NA for each that is missing",
-        )
-        return count
+    def _renumbered(self, records: list[Specimen]) -> Places:
+        """Places for the records whose made-up labels say more than their rows' order."""
+        numbers = {one: own for one in records if (own := label_numbers(one.labels))}
+        ascending = [one for one, own in numbers.items() if own == sorted(own)]
+        template = next(iter(ascending or numbers), records[0])
+        places = {}
+        for record, own in numbers.items():
+            order = order_by_shape(template.coords, numbers[template], record.coords, own)
+            if (np.diff(order) < 0).any():
+                places[record] = np.argsort(order)
+        if places:
+            self.notes.append(
+                "Put in the order of their labels' numbers, which their shapes bear out: "
+                f"{listed(one.id for one in places)}."
+            )
+        return places
 
-    def _by_label(
-        self, named: list[tuple[str, ...]], lists: dict[int, list[str]]
-    ) -> tuple[list[str], list[Indices]]:
-        keys = {identity: label_keys(labels) for identity, labels in lists.items()}
-        # A full set, LM1 to LM9, looks automatic, yet is the template for LM1, LM2, LM7.
-        longest = max(lists.values(), key=len)
-        templates = sorted(named, key=len, reverse=True)
-        if len(longest) > len(templates[0]) and {*label_keys(named[0])} <= {*label_keys(longest)}:
-            templates.insert(0, tuple(longest))
-        spelled: dict[str, str] = {}
-        for labels in templates:
-            for key, label in zip(label_keys(labels), labels, strict=True):
-                spelled.setdefault(key, label)
-        names, order = list(spelled.values()), {key: n for n, key in enumerate(spelled)}
-        if len(names) > len(templates[0]):
+    def _placed(
+        self, records: list[Specimen], names: list[str], places: dict[int, Indices]
+    ) -> Places:
+        """Labelled records by their labels, and the others by position where that is safe."""
+        fullest = max(map(len, places.values()))
+        if len(names) > fullest:
             self.cautions.append(
                 f"No specimen has all {len(names)} labels; the fullest lacks "
-                f"{listed(names[len(templates[0]) :])}. If some are misspelt, correct them or "
-                "give match='position'."
+                f"{listed(names[fullest:])}. If some are misspelt, correct them."
             )
-        trusted = set(templates)
-        places = {
-            identity: np.array([order[key] for key in keys[identity]], dtype=np.intp)
-            for identity, labels in lists.items()
-            if tuple(labels) in trusted or sorted(keys[identity]) == sorted(order)
-        }
-        labelled = frozenset(one for one in self.specimens if id(one.labels) in places)
-        self._equal_counts(len(names), labelled)
-        if unlabelled := [one for one in self.specimens if one not in labelled]:
+        counts = {one: len(names if id(one.labels) in places else one.coords) for one in records}
+        records = self._with_count(counts, len(names))
+        if unlabelled := [one for one in records if id(one.labels) not in places]:
             if any((np.diff(place) < 0).any() for place in places.values()):
                 raise unlabelled[0].error(
                     "its labels say nothing, and the other files list their landmarks in "
-                    "different orders. Label it as they are, or give match='position'."
+                    "different orders. Label it as they are."
                 )
             self.notes.append(f"Matched by position: {listed(one.id for one in unlabelled)}.")
         self.notes.append("Landmarks were matched between files by label.")
         in_order = np.arange(len(names))
-        return names, [places.get(id(one.labels), in_order) for one in self.specimens]
+        return {one: places.get(id(one.labels), in_order) for one in records}
+
+
+def _by_label(
+    named: list[tuple[str, ...]], lists: dict[int, list[str]]
+) -> tuple[list[str], dict[int, Indices]]:
+    """Every label, and the places among them of each list that can be trusted."""
+    keys = {identity: label_keys(labels) for identity, labels in lists.items()}
+    # A full set, LM1 to LM9, looks automatic, yet is the template for LM1, LM2, LM7.
+    longest = max(lists.values(), key=len)
+    templates = sorted(named, key=len, reverse=True)
+    if len(longest) > len(templates[0]) and {*label_keys(named[0])} <= {*label_keys(longest)}:
+        templates.insert(0, tuple(longest))
+    spelled: dict[str, str] = {}
+    for labels in templates:
+        for key, label in zip(label_keys(labels), labels, strict=True):
+            spelled.setdefault(key, label)
+    names, order = list(spelled.values()), {key: n for n, key in enumerate(spelled)}
+    trusted = set(templates)
+    places = {
+        identity: np.array([order[key] for key in keys[identity]], dtype=np.intp)
+        for identity, labels in lists.items()
+        if tuple(labels) in trusted or sorted(keys[identity]) == sorted(order)
+    }
+    return names, places
 
 
 def _multiply(specimen: Specimen, factor: float | np.ndarray) -> None:

@@ -1,20 +1,22 @@
-"""Tables that go with landmarks: metadata, regions, and anatomically absent landmarks."""
+"""Tables that go with landmarks: metadata, regions, absent anatomy and sliders."""
 
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, TypeGuard
 
 import numpy as np
 import pandas as pd
 
 from remorph_nb.errors import RemorphError, listed
+from remorph_nb.io.indices import read_sliders
 from remorph_nb.io.matching import label_key, label_keys
 from remorph_nb.io.names import usual_spellings
 from remorph_nb.landmarks import LandmarkSet, Mask
-from remorph_nb.tables.reading import read_table, require_column, text_table
+from remorph_nb.tables.reading import read_table, require_column, table_blocks, text_table
+from remorph_nb.tables.source import Source
 from remorph_nb.tables.spreadsheet import restored
 from remorph_nb.tables.vocabulary import LANDMARK_HEADINGS, SPECIMEN_HEADINGS, heading_key
 
@@ -27,13 +29,32 @@ def with_companions(
     metadata: TableLike | None = None,
     regions: TableLike | None = None,
     absent: TableLike | None = None,
+    sliders: TableLike | None = None,
 ) -> LandmarkSet:
     """Join whichever tables are given. What did not match is listed in `notes` and `cautions`."""
     joins = ((_with_metadata, metadata), (_with_regions, regions), (_with_absent, absent))
     for join, table in joins:
-        if isinstance(table, pd.DataFrame) or table:
+        if is_given(table):
             bones = join(bones, table)
+    if is_given(sliders):
+        bones = replace(bones, sliders=read_sliders(sliders, bones.shape[1]))
     return bones
+
+
+def is_given(table: TableLike | None) -> TypeGuard[TableLike]:
+    """Whether a table was given; an empty box or parameter gives empty text."""
+    return table is not None and not (isinstance(table, str) and not table)
+
+
+def with_found_metadata(bones: LandmarkSet, source: Source) -> LandmarkSet | None:
+    """Join a file that lay beside the landmarks, if it is a table with a row for each specimen."""
+    if all(map(str.isdecimal, bones.ids)):  # any column of counts would match
+        return None
+    try:
+        joined = _joined_metadata(bones, pd.concat(list(table_blocks(source, None, None))))
+    except RemorphError:
+        return None
+    return joined if joined.cautions == bones.cautions else None
 
 
 def with_one_spelling(bones: LandmarkSet) -> LandmarkSet:
@@ -77,9 +98,12 @@ def _finder(ids: Sequence[str]) -> Callable[[str], list[int]]:
 
 
 def _with_metadata(bones: LandmarkSet, given: TableLike) -> LandmarkSet:
+    return _joined_metadata(bones, _table(given, "metadata"))
+
+
+def _joined_metadata(bones: LandmarkSet, table: pd.DataFrame) -> LandmarkSet:
     """Join a table with a row per specimen, by whichever of its columns holds the ids."""
-    table, find = _table(given, "metadata"), _finder(bones.ids)
-    file, cells = table.attrs["file"], table.to_numpy()
+    file, cells, find = table.attrs["file"], table.to_numpy(), _finder(bones.ids)
     hits = [len({row for name in set(column) for row in find(name)}) for column in cells.T]
     headed = [heading_key(heading) in SPECIMEN_HEADINGS for heading in table.columns]
     # Row numbers or counts would match specimens that are merely numbered, so a heading wins.

@@ -15,7 +15,9 @@ def find_gaps(contents: Contents, missing: float | str | None) -> None:
     """Turn one file's marks for missing landmarks into NaN, and count them by rule."""
     values = np.concatenate([specimen.coords for specimen in contents.specimens], axis=None)
     codes = _codes(contents, values, missing)
-    doubtful = [] if missing == "none" else [code for code in DOUBTFUL_CODES if code not in codes]
+    # With missing='none' nothing is refused, but a whole point at a usual code is still reported.
+    suspects = USUAL_CODES if missing == "none" else DOUBTFUL_CODES
+    doubtful = [code for code in suspects if code not in codes]
     watched = np.array([*codes, *doubtful])[:, None]
     doubts: dict[str, list[str]] = {}
     marked = ~np.isfinite(values) | np.isin(values, watched)
@@ -34,7 +36,7 @@ def find_gaps(contents: Contents, missing: float | str | None) -> None:
         for code in filter(codes.__contains__, seen):
             specimen.mark_missing(codes[code], (specimen.coords == code).all(axis=1))
         for code in seen:
-            if doubt := _doubt(specimen, code, is_code=code in codes):
+            if doubt := _doubt(specimen, code, code in codes, refusing=missing != "none"):
                 doubts.setdefault(doubt, []).append(specimen.id)
     contents.cautions += [doubt.format(listed(ids)) for doubt, ids in doubts.items()]
 
@@ -68,29 +70,29 @@ def _count_blanks(specimen: Specimen) -> None:
     specimen.count_gaps(_AS_WRITTEN, int(blank[:, 0].sum()) - sum(specimen.gaps.values()))
 
 
-def _doubt(specimen: Specimen, code: float, is_code: bool) -> str | None:
+def _doubt(specimen: Specimen, code: float, is_code: bool, refusing: bool) -> str | None:
     """Refuse a leftover code that cannot be bone; return a caution if it merely may not be."""
     hits = specimen.coords == code
     suspect = hits.any(axis=1) if is_code else hits.all(axis=1)
     if not suspect.any():
         return None
-    far = _far_outside(specimen.coords, suspect)
+    far = _far_outside(specimen.coords, suspect) & refusing
     number = (far if far.any() else suspect).argmax() + 1
     if far.any() and is_code:
         raise specimen.error(
             f"landmark {number} has the code {code:g} in only some coordinates. Correct it, mark "
-            "all of them, or give missing='none' if it is a real value."
+            "all of them, or set the reading option missing='none' if it is a real value."
         )
     if far.any():
         raise specimen.error(
-            f"landmark {number} is {code:g} in every coordinate, far from the rest. Give "
-            f"missing={code:g} if that marks a missing landmark, or else missing='none'."
+            f"landmark {number} is {code:g} in every coordinate, far from the rest. Set the "
+            f"reading option missing={code:g} if that marks a gap, or else missing='none'."
         )
     if is_code:
         return f"Specimen {{}} has the code {code:g} in part of a landmark; it was read as a value."
     return (
         f"Specimen {{}} has a landmark at {code:g} in every coordinate, which was read as bone. "
-        f"If it marks a missing landmark, give missing={code:g}."
+        f"If it marks a missing landmark, set the reading option missing={code:g}."
     )
 
 

@@ -4,7 +4,9 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from pathlib import PurePath
+from pathlib import PurePath, PurePosixPath
+
+from remorph_nb.tables.source import uniform
 
 _SHORT_CODE = re.compile(r"\b[A-Za-z]{1,2}\d+\b")
 _RESERVED_ON_WINDOWS = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
@@ -13,6 +15,27 @@ _RESERVED_ON_WINDOWS = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)")
 def _safe(name: str) -> str:
     stem = re.sub(r"[^\w .+()-]", "_", unicodedata.normalize("NFC", name))[:60].strip(". ")
     return f"_{stem}" if not stem or stem[0] == "-" or _RESERVED_ON_WINDOWS.match(stem) else stem
+
+
+def natural_key(text: str) -> list[object]:
+    """A key that sorts LM2 before LM10."""
+    parts = re.split(r"([0-9]{1,18})", text.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+
+def are_numbered_alike(labels: list[str]) -> bool:
+    """Whether labels differ only in the number that ends them."""
+    return len({re.sub(r"[0-9]+$", "#", label) for label in labels}) == 1
+
+
+def in_numeric_order(labels: list[str]) -> list[str]:
+    """Sort labels that differ only in a number; leave any others in the file's order."""
+    return sorted(labels, key=natural_key) if are_numbered_alike(labels) else labels
+
+
+def file_stem(path: str) -> str:
+    """A file's name without folders and suffix."""
+    return re.sub(r"(?i)\.mrk$", "", uniform(PurePosixPath(path).stem))
 
 
 def file_stems(names: Iterable[str]) -> list[str]:

@@ -13,7 +13,8 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
     "ragged": ("drop",),
     "curves": ("append",),
     "match": ("position",),
-    "columns": ("interleaved", "blocked"),
+    "columns": ("interleaved", "blocked", "specimens"),
+    "files": ("join", "apart"),
     "decimal": (".", ","),
 }
 _OPTION = re.compile(r"""\s*(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|(,|[^\s,]+))[\s,]*""")
@@ -31,6 +32,7 @@ class ReadOptions:
     curves: str | None = None
     match: str | None = None
     columns: str | None = None
+    files: str | None = None
     decimal: str | None = None
     sheet: str | None = None
     item: str | None = None

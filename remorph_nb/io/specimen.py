@@ -1,5 +1,6 @@
 """What passes between a format's reader and the code that joins specimens into a set."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,7 +11,11 @@ from remorph_nb.landmarks import Floats, Indices, Mask
 
 @dataclass(eq=False)
 class Specimen:
-    """One record of a file. `id` is empty, and `labels` too, where the file gives none."""
+    """One record of a file. `id` is empty, and `labels` too, where the file gives none.
+
+    Flags, descriptions and sliders refer to rows of `coords`, and `closed` to `curves`. A record
+    that is only a `part` of its specimen shares its id with the other parts.
+    """
 
     coords: Floats
     line: int = 1
@@ -23,6 +28,10 @@ class Specimen:
     estimated: list[int] = field(default_factory=list)
     absent: list[int] = field(default_factory=list)
     curves: list[Floats] = field(default_factory=list)
+    closed: list[int] = field(default_factory=list)
+    descriptions: dict[int, str] = field(default_factory=dict)
+    sliders: list[tuple[int, int, int]] = field(default_factory=list)
+    part: str | None = None
     metadata: dict[str, str] = field(default_factory=dict)
     gaps: dict[str, int] = field(default_factory=dict)
 
@@ -39,14 +48,18 @@ class Specimen:
         if count:
             self.gaps[rule] = self.gaps.get(rule, 0) + count
 
-    @property
-    def where(self) -> str:
-        """File, line and specimen, for a message."""
-        return f"{self.file}{f', line {self.line}' if self.line else ''}, specimen {self.id}"
-
     def error(self, message: str) -> RemorphError:
         """An error that names this specimen and its place."""
-        return RemorphError(f"{self.where}: {message}")
+        line = f", line {self.line}" if self.line else ""
+        return RemorphError(f"{self.file}{line}, specimen {self.id}: {message}")
+
+
+def curve_sliders(points: Iterable[int], closed: bool = False) -> list[tuple[int, int, int]]:
+    """Before, slider and after for each point of a curve but its two ends, if it has ends."""
+    chain = list(points)
+    if closed and len(chain) > 2:
+        chain = [chain[-1], *chain, chain[0]]
+    return list(zip(chain, chain[1:], chain[2:], strict=False))
 
 
 @dataclass
@@ -58,5 +71,4 @@ class Contents:
     missing_code: float | None = None
     notes: list[str] = field(default_factory=list)
     cautions: list[str] = field(default_factory=list)
-    descriptions: dict[str, str] = field(default_factory=dict)
     wireframe: list[tuple[int, int]] = field(default_factory=list)

@@ -1,6 +1,6 @@
 """`write_landmarks`, and writing a completed set in the format that it came from."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
@@ -8,11 +8,13 @@ from tempfile import TemporaryDirectory
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from remorph_nb.errors import RemorphError, unknown
-from remorph_nb.io.formats import markups, morphologika, nts, tabular, tps
+from remorph_nb.io.atomic import Content, write_atomically
+from remorph_nb.io.formats import markups, morphologika, nts, rarrays, tabular, tps
+from remorph_nb.io.indices import companion_files
 from remorph_nb.io.names import distinct_names, file_stems, numbered_repeats
 from remorph_nb.landmarks import Landmarks, LandmarkSet, as_landmarks
 from remorph_nb.tables.spreadsheet import csv_text
-from remorph_nb.tables.workbook import write_workbook
+from remorph_nb.tables.workbook import workbook_bytes
 
 SUFFIXES = {
     "csv": ".csv",
@@ -25,19 +27,23 @@ SUFFIXES = {
     "nts": ".nts",
     "morphologika": ".txt",
     "mrk.json": ".mrk.json",
+    "rds": ".rds",
 }
 _BY_SUFFIX = {suffix: name for name, suffix in reversed(SUFFIXES.items())}
 _BY_SUFFIX |= {".json": "mrk.json", ".dta": "nts", "": "mrk.json"}
-_TEXTS: dict[str, Callable[[LandmarkSet], Iterable[str]]] = {
+_WRITERS: dict[str, Callable[[LandmarkSet], Content]] = {
     "tps": tps.text,
     "nts": nts.text,
     "morphologika": morphologika.text,
+    "rds": rarrays.rds_bytes,
 }
 _NEAREST = {"fcsv": "mrk.json", "pts": "nts"}
 
 
 def write_landmarks(bones: Landmarks, path: str | Path, format: str | None = None) -> list[Path]:
-    """Write landmarks, and return the files written.
+    """Write landmarks, and return the files written. If that fails, no file is changed.
+
+    A set's `sliders` and `faces` are written beside it, as tables that are read back with it.
 
     Parameters
     ----------
@@ -54,19 +60,7 @@ def write_landmarks(bones: Landmarks, path: str | Path, format: str | None = Non
     format = format or _BY_SUFFIX[suffix]
     if format not in SUFFIXES:
         raise unknown("format", format, SUFFIXES)
-    if not len(bones) or not (bones.shape[1] or (bones.curves and format == "tps")):
-        raise RemorphError("There are no landmarks to write.")
-    try:
-        if format == "mrk.json":
-            return _write_markups(bones, path, one_file=suffix == ".json")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if format in _TEXTS:
-            _write_text(path, _TEXTS[format](bones))
-        else:
-            _write_table(bones, path, format)
-    except OSError as error:
-        raise RemorphError(f"Cannot write {error.filename or path}: {error.strerror}.") from error
-    return [path]
+    return _write(_files(bones, path, format, is_folder=format == "mrk.json" and suffix != ".json"))
 
 
 def write_completed(bones: LandmarkSet, folder: str | Path) -> list[Path]:
@@ -82,13 +76,12 @@ def write_copy(
     bones: LandmarkSet, folder: str | Path, format: str, stem: str = "landmarks"
 ) -> list[Path]:
     """Write into `folder`, as one file or one per specimen, but never over the set's sources."""
-    folder = Path(folder).expanduser()
-    per_specimen = format == "mrk.json"
-    targets = _markup_paths(bones, folder) if per_specimen else [folder / (stem + SUFFIXES[format])]
-    if clash := {target.resolve() for target in targets} & set(bones.sources):
+    folder, is_folder = Path(folder).expanduser(), format == "mrk.json"
+    path = folder if is_folder else folder / (stem + SUFFIXES[format])
+    files = _files(bones, path, format, is_folder)
+    if clash := {target.resolve() for target in files} & set(bones.sources):
         raise RemorphError(f"This would replace the input {min(clash)}. Choose another folder.")
-    folder.mkdir(parents=True, exist_ok=True)
-    return write_landmarks(bones, folder if per_specimen else targets[0], format)
+    return _write(files)
 
 
 def zipped_copy(bones: LandmarkSet, format: str) -> bytes:
@@ -100,35 +93,37 @@ def zipped_copy(bones: LandmarkSet, format: str) -> bytes:
     return packed.getvalue()
 
 
-def _write_text(path: Path, pieces: Iterable[str]) -> None:
-    with path.open("w", encoding="utf-8", errors="replace", newline="\n") as file:
-        file.writelines(pieces)
+def _write(files: dict[Path, Content]) -> list[Path]:
+    write_atomically(files)
+    return list(files)
 
 
-def _write_table(bones: LandmarkSet, path: Path, format: str) -> None:
+def _files(bones: LandmarkSet, path: Path, format: str, is_folder: bool) -> dict[Path, Content]:
+    if not len(bones) or not (bones.shape[1] or (bones.curves and format == "tps")):
+        raise RemorphError("There are no landmarks to write.")
+    if format == "mrk.json":
+        files = _markups(bones, path, is_folder)
+    else:
+        files = {path: _WRITERS[format](bones) if format in _WRITERS else _table(bones, format)}
+    return files | companion_files(bones, path / "landmarks" if is_folder else path)
+
+
+def _table(bones: LandmarkSet, format: str) -> Content:
     bones = replace(bones, ids=distinct_names(bones.ids), names=numbered_repeats(bones.names))
     table = (tabular.wide_table if format.startswith("wide") else tabular.long_table)(bones)
     if format.endswith("xlsx"):
-        write_workbook(table, path)
-        return
+        return workbook_bytes(table)
     text = csv_text(table, "\t" if format.endswith("tsv") else ",")
     # Without the mark, Excel takes UTF-8 for the local code page.
-    _write_text(path, [text] if text.isascii() else ["\ufeff", text])
+    return text if text.isascii() else ["\ufeff", text]
 
 
-def _markup_paths(bones: LandmarkSet, folder: Path) -> list[Path]:
-    return [folder / f"{stem}.mrk.json" for stem in file_stems(bones.ids)]
-
-
-def _write_markups(bones: LandmarkSet, path: Path, one_file: bool) -> list[Path]:
+def _markups(bones: LandmarkSet, path: Path, is_folder: bool) -> dict[Path, Content]:
     if bones.shape[2] != 3:
         raise RemorphError("Slicer markups are 3D. Write 2D landmarks as TPS or CSV.")
-    if one_file and len(bones) > 1:
+    if not is_folder and len(bones) > 1:
         raise RemorphError(
             f"A .mrk.json file holds one specimen, not {len(bones)}. Name a folder instead."
         )
-    paths = [path] if one_file else _markup_paths(bones, path)
-    paths[0].parent.mkdir(parents=True, exist_ok=True)
-    for row, target in enumerate(paths):
-        _write_text(target, [markups.text(bones, row)])
-    return paths
+    paths = [path / f"{stem}.mrk.json" for stem in file_stems(bones.ids)] if is_folder else [path]
+    return {target: markups.text(bones, row) for row, target in enumerate(paths)}

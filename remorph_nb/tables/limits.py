@@ -5,6 +5,7 @@ from remorph_nb.errors import RemorphError
 COORDINATES = 50_000_000
 SPECIMENS = 100_000  # also the most files in a folder or a zip
 CELLS = 100_000_000
+SHEET_CELLS = 30_000_000  # from A1 to the last row and column in use
 FILE_BYTES = 2_000_000_000
 UNPACKED_BYTES = 1_000_000_000  # of a zip, a workbook or a compressed R file
 

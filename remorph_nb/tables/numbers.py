@@ -53,7 +53,8 @@ def parse_number(text: str, marks: dict[str, str]) -> float:
     if either and either[1] not in marks:
         raise ValueError(
             f"in {text!r}, {either[1]!r} may be a decimal mark or may separate thousands. "
-            "Save the numbers without thousands separators, or give decimal='.' or decimal=','."
+            "Save the numbers without thousands separators, or set the reading option "
+            "decimal='.' or decimal=','."
         )
     if (grouped := _GROUPED.fullmatch(plain)) and (not either or marks[either[1]] == "group"):
         plain = plain.replace(grouped["group"], "")

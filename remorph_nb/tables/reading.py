@@ -31,7 +31,9 @@ class _NoCell(str):
     """Fills a row that ends early. It is empty as text, but no proof of a missing number."""
 
 
-def read_table(path: str | Path, *, decimal: str | None = None) -> pd.DataFrame:
+def read_table(
+    path: str | Path, *, decimal: str | None = None, faults: dict[int, str] | None = None
+) -> pd.DataFrame:
     """Read a table as stripped text cells, indexed by the file's line numbers.
 
     The delimiter, a title above the headings and blank rows are recognised. Empty cells are "".
@@ -41,8 +43,11 @@ def read_table(path: str | Path, *, decimal: str | None = None) -> pd.DataFrame:
     ----------
     decimal : {".", ","}, optional
         Needed when the table's own numbers do not show which mark is the decimal one.
+    faults : dict, optional
+        If given, a row with too many cells is cut to fit instead of stopping the reading, and its
+        message is stored here under its line.
     """
-    return pd.concat(list(table_blocks(Source.open(path), None, decimal)))
+    return pd.concat(list(table_blocks(Source.open(path), None, decimal, faults=faults)))
 
 
 def text_table(frame: pd.DataFrame, name: str) -> pd.DataFrame:
@@ -53,7 +58,11 @@ def text_table(frame: pd.DataFrame, name: str) -> pd.DataFrame:
 
 
 def table_blocks(
-    source: Source, sheet: str | None, decimal: str | None, headings_optional: bool = False
+    source: Source,
+    sheet: str | None,
+    decimal: str | None,
+    headings_optional: bool = False,
+    faults: dict[int, str] | None = None,
 ) -> Iterator[pd.DataFrame]:
     """`read_table` in blocks of rows, so that a large table is never all held as text cells."""
     if decimal not in (None, ".", ","):
@@ -65,7 +74,7 @@ def table_blocks(
     if not sample:
         raise NotLandmarks(f"{source.name} is empty.")
     top = _title_length([cells for _, cells in sample])
-    title, sample = [line for line, _ in sample[:top]], sample[top:]
+    title, sample = dict(sample[:top]), sample[top:]
     first_line, first = sample[0]
     if headings_optional and not _are_headings(first):
         headings = ("",) * max(_extent(cells) for _, cells in sample)
@@ -80,7 +89,9 @@ def table_blocks(
     while (block := list(islice(body, BLOCK_CELLS // width + 1))) or not n_cells:
         n_cells += max(len(block), 1) * width
         limits.check(source.name, n_cells, limits.CELLS, "cells")
-        cells = [row[1] if len(row[1]) == width else _fitted(source, row, width) for row in block]
+        cells = [
+            row[1] if len(row[1]) == width else _fitted(source, row, width, faults) for row in block
+        ]
         grid = np.fromiter(chain.from_iterable(cells), object).reshape(-1, width)
         marks = marks or mark_meanings(set(grid.flat[:20_000]), delimiter)
         lines = pd.Index([line for line, _ in block], name="line", dtype=int)
@@ -174,14 +185,17 @@ def _widened(headings: Cells, rows: list[Cells], delimiter: str) -> Cells:
     return headings[: max(named, min(usual, len(headings)))]
 
 
-def _fitted(source: Source, row: Row, width: int) -> Cells:
+def _fitted(source: Source, row: Row, width: int, faults: dict[int, str] | None) -> Cells:
     line, cells = row
     if any(cells[width:]):
-        raise source.error(
+        error = source.error(
             line,
             f"{_extent(cells)} cells stand under {width} headings. "
             "Put text or decimal commas that hold the delimiter in quotation marks.",
         )
+        if faults is None:
+            raise error
+        faults[line] = str(error)
     return cells[:width] + ("" if source.is_zip else _NoCell(),) * (width - len(cells))
 
 
@@ -251,9 +265,24 @@ def _plain_numbers(cells: list[str], marks: dict[str, str]) -> Floats | None:
 
 def cell_error(table: pd.DataFrame, row: int, column: int, message: str) -> RemorphError:
     """An error that names the file, line and column of the cell at these positions."""
+    line = table.index[row]
     heading = repr(table.columns[column]) if table.columns[column] else column + 1
-    where = f"{table.attrs['file']}, line {table.index[row]}, column {heading}"
-    return RemorphError(f"{where}: {message}")
+    if "column lines" in table.attrs:
+        line, heading = table.attrs["column lines"][column], repr(table.iat[row, 0])
+    return RemorphError(f"{table.attrs['file']}, line {line}, column {heading}: {message}")
+
+
+def transposed(table: pd.DataFrame) -> pd.DataFrame:
+    """A table whose records stand in columns, turned so that they are rows."""
+    cells, lines = table.to_numpy(), list(table.index)
+    if any(table.columns):
+        cells, lines = np.vstack([table.columns, cells]), [table.attrs["first line"], *lines]
+    headed = not holds_numbers(cells[:, 0])
+    turned = pd.DataFrame(cells.T[int(headed) :], dtype=object)
+    turned.columns = pd.Index(cells[:, 0] if headed else [""] * len(cells), dtype=object)
+    turned.index = pd.Index([lines[0]] * len(turned))
+    turned.attrs = table.attrs | {"column lines": np.array(lines), "title": {}}
+    return turned
 
 
 def holds_numbers(cells: Iterable[str]) -> bool:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from io import BytesIO
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from bs4 import UnicodeDammit
 
@@ -49,12 +49,6 @@ class Source:
             return cls(name or path.name, path.read_bytes())
         except OSError as error:
             raise RemorphError(f"Cannot open {path}: {error.strerror}.") from error
-
-    @property
-    def stem(self) -> str:
-        """The file's name without folders and suffix."""
-        stem = uniform(PurePosixPath(self.name).stem)
-        return re.sub(r"(?i)\.mrk$", "", stem)
 
     @property
     def is_zip(self) -> bool:

@@ -27,6 +27,14 @@ LANDMARK_HEADINGS = [*_spellings("landmark", "lm", "point", "coord"), "label"]
 TAXON_HEADINGS = ["group", "taxon", "taxa", "genus", "species", "speciesname", "scientificname"]
 INDIVIDUAL_HEADINGS = _spellings("individual", "indiv", "ind", "animal", "skeleton", "subject")
 SIDE_HEADINGS = ["side", "bodyside", "boneside", "laterality", "leftright", "lr"]
+KNOWN_HEADINGS = {
+    *SPECIMEN_HEADINGS,
+    *LANDMARK_HEADINGS,
+    *TAXON_HEADINGS,
+    *INDIVIDUAL_HEADINGS,
+    *SIDE_HEADINGS,
+    "sex",
+}
 
 # A number that is not there. A question mark among coordinates is an error, not a gap.
 MISSING_WORDS = frozenset({"", "na", "n/a", "nan", "-nan", "#n/a", "<na>"})

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from remorph_nb import LandmarkSet, RemorphError, read_landmarks, write_landmarks
 from remorph_nb.io import write_completed
-from remorph_nb.io.formats.layout import in_numeric_order
+from remorph_nb.io.names import in_numeric_order
 from remorph_nb.io.writing import SUFFIXES, zipped_copy
 
 AWKWARD = ["007", "7", "NA", "=1+1", "-x", "@a", "LM=3", "[names]", "'q", 'a"b', "a,b;c", "../up"]
@@ -72,7 +72,8 @@ def test_round_trip(tmp_path_factory, format, data):
     if slicer:  # a folder has no order
         assert sorted(back.ids) == sorted(bones.ids)
         back = back[[back.ids.index(name) for name in bones.ids]]
-    assert (back.ids, back.names, back.file_format) == (bones.ids, bones.names, format)
+    assert (back.ids, back.names) == (bones.ids, bones.names)
+    assert back.file_format == ("r" if format == "rds" else format)
     assert (back.units, back.axes) == (bones.units, bones.axes or ("LPS" if slicer else None))
     for field in ("coords", "estimated", "absent"):
         assert np.array_equal(getattr(back, field), getattr(bones, field), equal_nan=True)
@@ -110,19 +111,18 @@ def test_spreadsheets_get_no_formulas(bones, tmp_path):
     }
 
 
-def test_slicer_estimates_get_a_second_list_and_semilandmarks_stay(bones, tmp_path):
+def test_slicer_files_hold_one_list_with_estimates_and_semilandmarks(bones, tmp_path):
     estimated = np.zeros((3, 4), dtype=bool)
-    estimated[0, :2] = True
-    bones = replace(bones, estimated=estimated, descriptions={"neck": "Semi"})[0]
+    estimated[1, :2] = True
+    bones = replace(bones, estimated=estimated, descriptions={"neck": "Semi"})[1]
     (path,) = write_landmarks(bones, tmp_path / "one.mrk.json")
-    whole, estimates = json.loads(path.read_text())["markups"]
-    assert [point["description"] for point in whole["controlPoints"]] == [
-        "estimated",
-        "Semi",
-        "",
-        "",
-    ]
-    assert [point["label"] for point in estimates["controlPoints"]] == ["head", "neck"]
+    (markup,) = json.loads(path.read_text())["markups"]
+    points = pd.DataFrame(markup["controlPoints"])
+    assert points["description"].tolist() == ["estimated", "Semi", "", ""]
+    assert points["selected"].tolist() == [False, False, True, True]
+    assert points["positionStatus"].tolist() == ["defined", "defined", "undefined", "defined"]
+    assert points["position"][2] == [None] * 3
+    assert points["orientation"].tolist() == [[1, 0, 0, 0, 1, 0, 0, 0, 1]] * 4
     back = read_landmarks(path)
     assert back.estimated.tolist() == [[True, True, False, False]]
     assert back.descriptions == {"neck": "Semi"}

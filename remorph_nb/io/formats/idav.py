@@ -1,11 +1,13 @@
 """IDAV Landmark's points (.pts)."""
 
 import re
+from itertools import groupby
 
 import numpy as np
 
 from remorph_nb.io.options import ReadOptions
-from remorph_nb.io.specimen import Contents, Specimen
+from remorph_nb.io.specimen import Contents, Specimen, curve_sliders
+from remorph_nb.landmarks import SEMI
 from remorph_nb.tables.numbers import count_at, number_at
 from remorph_nb.tables.source import Source
 
@@ -26,7 +28,12 @@ def read(source: Source, options: ReadOptions) -> Contents:
         specimen.labels.append(label)
         specimen.coords[index] = [number_at(source, line, value) for value in values]
     contents = Contents("pts", [specimen])
-    if any(label.startswith("C") for label in specimen.labels):
+    for name, members in groupby(range(count), lambda n: specimen.labels[n].partition("-")[0]):
+        if re.fullmatch(r"C\d+", name):
+            specimen.sliders += curve_sliders(members)
+        elif re.fullmatch(r"P\d+", name):
+            specimen.descriptions |= dict.fromkeys(members, SEMI)
+    if specimen.sliders:
         contents.notes.append(
             "Curve points (labels with C) were read as landmarks. They correspond between "
             "specimens only if the curves were resampled."

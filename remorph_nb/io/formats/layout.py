@@ -1,22 +1,34 @@
 """Finding the coordinates among a table's columns."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 
+import numpy as np
 import pandas as pd
 
 from remorph_nb.errors import RemorphError, listed
+from remorph_nb.io.names import in_numeric_order
 from remorph_nb.io.options import ReadOptions
+from remorph_nb.tables.numbers import is_number
 from remorph_nb.tables.reading import holds_numbers
 from remorph_nb.tables.source import NotLandmarks
 from remorph_nb.tables.spreadsheet import restored
-from remorph_nb.tables.vocabulary import LANDMARK_HEADINGS, SPECIMEN_HEADINGS, heading_key
+from remorph_nb.tables.vocabulary import (
+    KNOWN_HEADINGS,
+    LANDMARK_HEADINGS,
+    SPECIMEN_HEADINGS,
+    heading_key,
+)
 
 _AXIS_LAST = re.compile(r"(?is)(.+?)[ _.:-]?([xyz])")
-_AXIS_FIRST = re.compile(r"(?is)([xyz])(?:[ _.:-]|(?=\d))(.+)")
+_AXIS_FIRST = re.compile(r"(?is)([xyz])[ _.:-]?(.+)")
 _UNIT = re.compile(r"(?i)\s*[(\[]\s*([a-zµμ]+)\s*[)\]]$|(?<=[xyz\d])[ _]([mcuµμ]m)$")
+_UNIT_CELL = re.compile(r"(?i)([(\[]?([mcuµμ]m|px|pixels?)[)\]]?)?")
 _LIKE_Z = re.compile(r"(?i)(?<![a-z])z(?![a-z])")
 _ENDINGS = ("_x", "_y", "_z")
+IMAGEJ_MEASURES = ["area", "mean", "min", "max", "stddev", "intden", "xm", "bx", "ch", "counter"]
 _ONE_POINT = {"xyz": None, "lps": "LPS", "ras": "RAS", "xy": None}
 
 
@@ -36,35 +48,55 @@ class Layout:
     notes: list[str] = field(default_factory=list)
 
 
-def natural_key(text: str) -> list[object]:
-    """A key that sorts LM2 before LM10."""
-    parts = re.split(r"([0-9]{1,18})", text.casefold())
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+def with_headings(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """The data and their headings, joining two rows of headings into one."""
+    upper = [restored(heading) for heading in table.columns]
+    lower = [restored(cell) for cell in table.iloc[0]] if len(table) else []
+    if _names_axes(lower) and not any(map(is_number, lower)):
+        return table.iloc[1:], _joined(upper, lower)
+    if lower and any(lower) and all(_UNIT_CELL.fullmatch(cell) for cell in lower):
+        units = (cell and f" ({cell.strip('()[]')})" for cell in lower)
+        return table.iloc[1:], [heading + unit for heading, unit in zip(upper, units, strict=True)]
+    # Names with gaps between them, above a full row of headings, may have passed for a title.
+    title = [*table.attrs["title"].values(), ()][-2:][0]
+    starts = [position for position, heading in enumerate(upper) if heading.lower() == "x"]
+    above = [*title, *[""] * len(upper)][: len(upper)]
+    if starts and all(above[n] for n in starts) and sum(map(bool, above)) > 1:
+        return table, _joined(above, upper)
+    return table, upper
 
 
-def are_numbered_alike(labels: list[str]) -> bool:
-    """Whether labels differ only in the number that ends them."""
-    return len({re.sub(r"[0-9]+$", "#", label) for label in labels}) == 1
+def _names_axes(cells: Sequence[str]) -> bool:
+    """Whether these cells are headings of coordinates: x, y, z or x1, y1, x2, y2."""
+    letters = [cell.lower() for cell in cells]
+    paired = sum(len(axes) > 1 for axes in _axis_groups(cells).values())
+    return ("x" in letters and "y" in letters) or paired > 1
 
 
-def in_numeric_order(labels: list[str]) -> list[str]:
-    """Sort labels that differ only in a number; leave any others in the file's order."""
-    return sorted(labels, key=natural_key) if are_numbered_alike(labels) else labels
+def _joined(upper: list[str], lower: list[str]) -> list[str]:
+    """One heading for each column. A merged cell above stands in its first column only."""
+    letters = [cell.lower() for cell in lower]
+    coordinates = {position for axes in _axis_groups(lower).values() for _, position in axes}
+    upper_is_enough, wide = _names_axes(upper), letters.count("x") > 1
+    headings, name = [], ""
+    for position, (top, own) in enumerate(zip(upper, lower, strict=True)):
+        name = top or name
+        if position in coordinates:
+            headings.append(top if upper_is_enough else own)
+        elif letters[position] in ("x", "y", "z"):
+            headings.append(top if upper_is_enough else f"{name}_{own}" if wide else own)
+        else:
+            telling = heading_key(top) in KNOWN_HEADINGS and heading_key(own) not in KNOWN_HEADINGS
+            headings.append(top if telling or not own else own)
+    return headings
 
 
-def with_axis_row(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-    """The data and their headings, joining a second row of x, y, z to the names above it."""
-    headings = [restored(heading) for heading in table.columns]
-    below = [cell.lower() for cell in table.iloc[0]] if len(table) else []
-    if below.count("x") < 2 or below.count("x") != below.count("y"):
-        return table, headings
-    name = ""
-    for position, axis in enumerate(below):
-        name = headings[position] or name
-        is_axis = axis in ("x", "y", "z")
-        own = headings[position] or table.iat[0, position]
-        headings[position] = f"{name}_{axis}" if is_axis else own
-    return table.iloc[1:], headings
+def has_specimens_in_columns(table: pd.DataFrame) -> bool:
+    """Whether the rows, not the columns, are named X apex, Y apex..., as Viewbox exports them."""
+    rows = table.head(60).to_numpy()
+    if not len(rows) or _names_axes([*table.columns]) or _names_axes([*rows[0]]):
+        return False
+    return any(_names_axes([*column]) for column in rows.T[:2])
 
 
 def find_layout(table: pd.DataFrame, headings: list[str], options: ReadOptions) -> Layout:
@@ -93,7 +125,8 @@ def _by_heading(table: pd.DataFrame, headings: list[str]) -> Layout | None:
             f"{_top(table)}: beside x and y, {listed(map(repr, depths))} may be a third "
             "coordinate. Head exactly one column z or, if the data are 2D, choose another name."
         )
-    if single and any(heading_key(heading) in LANDMARK_HEADINGS for heading in headings):
+    # A long table, or ImageJ's results, whose other columns (BX, BY, XM, YM) only look like pairs.
+    if single and {*map(heading_key, headings)} & {*LANDMARK_HEADINGS, *IMAGEJ_MEASURES}:
         return single
     # x, y, z, x, y, z..., which R and pandas rename to x, y, z, x.1, y.1, z.1...
     letters = [re.sub(r"\.[0-9]+$", "", heading).lower() for heading in headings]
@@ -120,23 +153,29 @@ def _one_point(headings: list[str]) -> Layout | None:
     return None
 
 
-def _paired(table: pd.DataFrame, headings: list[str]) -> Layout | None:
-    """Headings such as x1, LM1x or nasion_x, in any order."""
+def _axis_groups(headings: Sequence[str]) -> dict[str, list[tuple[str, int]]]:
+    """For each landmark in headings such as x1, LM1x or Xnasion: its axes and their columns."""
 
     def grouped(pattern: re.Pattern[str], name: int, axis: int) -> dict[str, list[tuple[str, int]]]:
         groups: dict[str, list[tuple[str, int]]] = {}
         for position, heading in enumerate(headings):
             if found := pattern.fullmatch(heading):
                 groups.setdefault(found[name], []).append((found[axis].lower(), position))
-        # "Sex" and "Family" end in x and y too, but have no partner.
-        stems = {re.sub("[0-9]+", "", name) for name, axes in groups.items() if len(axes) > 1}
+        # "Sex" and "Year" have an axis too, but no partner.
+        partnered = (name for name, axes in groups.items() if len(dict(axes)) > 1)
+        stems = {re.sub("[0-9]+", "", name) for name in partnered}
         return {
             name: sorted(axes)
             for name, axes in groups.items()
             if re.sub("[0-9]+", "", name) in stems
         }
 
-    groups = max(grouped(_AXIS_LAST, 1, 2), grouped(_AXIS_FIRST, 2, 1), key=len)
+    return max(grouped(_AXIS_LAST, 1, 2), grouped(_AXIS_FIRST, 2, 1), key=len)
+
+
+def _paired(table: pd.DataFrame, headings: list[str]) -> Layout | None:
+    """A column for each axis of each landmark, in any order."""
+    groups = _axis_groups(headings)
     letters = {name: "".join(axis for axis, _ in axes) for name, axes in groups.items()}
     if len(groups) < 2 or not any(found.startswith("xy") for found in letters.values()):
         return None
@@ -169,21 +208,26 @@ def _by_place(table: pd.DataFrame, headings: list[str], options: ReadOptions) ->
         and _identify(sample[:, 0], sample[:, 1:])
     ):
         columns = columns[1:]
+    columns = _coordinate_run(headings, columns, options.dims)
     count = len(columns)
-    # Numbers under headings that are different words are measurements, not coordinates.
-    stems = {re.sub(r"[\d\W_]+", "", headings[column]) for column in columns}
-    if count < 2 or not len(table) or (len(stems) > 1 and not options.dims):
+    if count < 2 or not len(table):
         raise NotLandmarks(
-            f"{file}: this is no landmark format "
-            "that is known here. If it is a table, head the coordinates' "
-            "columns x, y, z or x1, y1, z1..., or give dims=2 or dims=3."
+            f"{file}: this is no landmark format that is known here. If it is a table of "
+            "landmarks, head the coordinates' columns x, y, z or x1, y1, z1..."
         )
     if count <= 3 and options.dims in (None, count):
         return Layout(columns, count, wide=False)
+    if _rows_are_level(sample[:, columns]):
+        raise RemorphError(
+            f"{file}: the numbers in each row are nearly equal, so each column seems to be a "
+            "specimen. If so, set the reading options columns='specimens' and dims=2 or dims=3."
+        )
     if not options.dims:
         raise RemorphError(
-            f"{file}: the headings do not say which of {count} numeric columns is x, y or z. Give "
-            "dims=2 or dims=3 (and columns='blocked' if all x stand before all y)."
+            f"{file}: the headings do not say which of {count} numeric columns is x, y or z. If "
+            "each row is a specimen, set the reading option dims=2 or dims=3, and add "
+            "columns='blocked' if all x stand before all y. If each column is a specimen, add "
+            "columns='specimens'."
         )
     if count % options.dims or columns != list(range(columns[0], columns[0] + count)):
         raise RemorphError(
@@ -193,8 +237,27 @@ def _by_place(table: pd.DataFrame, headings: list[str], options: ReadOptions) ->
     if options.columns == "blocked":
         step = count // options.dims
         columns = [column for start in range(step) for column in columns[start::step]]
-    note = f"{count} columns were taken by place, {options.columns or 'interleaved'}."
+    order = "blocked" if options.columns == "blocked" else "interleaved"
+    note = f"{count} columns were taken by place, {order}."
     return Layout(columns, options.dims, wide=True, notes=[note])
+
+
+def _coordinate_run(headings: list[str], numeric: list[int], dims: int | None) -> list[int]:
+    """The numeric columns that are coordinates. One with a word to itself is a measurement."""
+    stems = {column: re.sub(r"(?i)[\d\W_xyz]+", "", headings[column]) for column in numeric}
+    if len(set(stems.values())) < 2 or len(numeric) == dims:
+        return numeric
+    runs = [run for _, members in groupby(numeric, stems.get) if len(run := list(members)) > 1]
+    if len(runs) == 1:  # as ProcCoord1, ProcCoord2... after Centroid Size
+        return runs[0] if len(runs[0]) > 3 else []
+    return [column for run in runs for column in run] if {*map(len, runs)} == {dims} else []
+
+
+def _rows_are_level(cells: np.ndarray) -> bool:
+    """Whether the values differ between rows, but hardly within them. No specimen does that."""
+    texts = pd.Series(cells[:, :200].ravel()).str.replace(",", ".")
+    values = pd.DataFrame(pd.to_numeric(texts, errors="coerce").to_numpy().reshape(len(cells), -1))
+    return len(cells) > 5 and values.std(axis=1).median() < 0.2 * values.mean(axis=1).std()
 
 
 def _identify(first: list[str], rest: list[list[str]]) -> bool:

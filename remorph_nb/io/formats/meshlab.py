@@ -8,6 +8,7 @@ import numpy as np
 from defusedxml.ElementTree import fromstring
 
 from remorph_nb.errors import RemorphError
+from remorph_nb.io.names import file_stem
 from remorph_nb.io.options import ReadOptions
 from remorph_nb.io.specimen import Contents, Specimen
 from remorph_nb.tables.numbers import parse_number
@@ -45,5 +46,5 @@ def read_picked_points(path: str | Path | Source) -> Specimen:
             raise RemorphError(f"{source.name}, point {index + 1}: {error}") from None
     mesh = root.find("DocumentData/DataFileName")
     specimen.id = PureWindowsPath("" if mesh is None else mesh.get("name", "")).stem
-    specimen.id = specimen.id or source.stem.removesuffix("_picked_points")
+    specimen.id = specimen.id or file_stem(source.name).removesuffix("_picked_points")
     return specimen

@@ -13,6 +13,11 @@ from remorph_nb.tables.source import Source
 
 SIGNATURE = re.compile(r"(?im)^[ \t]*\[(individuals|rawpoints)\]")
 _HEADING = re.compile(r"\[([A-Za-z ]+)\][ \t]*\n")
+# geomorph finds a section by its word on any line, so names get an underscore inside such words.
+_SECTION_WORDS = re.compile(
+    r"(?i)indi(?=viduals)|land(?=marks)|dimen(?=sions)|raw(?=points)|name(?=s)|la(?=bel)"
+    r"|group(?=s)|poly(?=gon)|wire(?=frame)"
+)
 _COMMENT = re.compile(r"'.*")
 
 
@@ -73,6 +78,10 @@ def read(source: Source, options: ReadOptions) -> Contents:
             raise source.error(names[0][0], f"there are {len(names)} names for {count} specimens.")
         for specimen, (_, name) in zip(specimens, names, strict=True):
             specimen.id = name
+    elif names_above := _names_in_comments(block, count, landmarks):
+        for specimen, name in zip(specimens, names_above, strict=True):
+            specimen.id = name
+        contents.notes.append("There is no [names] section; the comments gave the ids.")
     _classify(sections, contents)
     for number, row in sections.rows("wireframe"):
         ends = [count_at(source, number, word, "a landmark") - 1 for word in row.split()]
@@ -83,6 +92,20 @@ def read(source: Source, options: ReadOptions) -> Contents:
         lines = range(line, line + count * (landmarks + 1), landmarks + 1)
         apply_annotations(source, list(zip(lines, ours, specimens, strict=True)))
     return contents
+
+
+def _names_in_comments(block: str, count: int, landmarks: int) -> list[str]:
+    """The comment right above each specimen's points, unless the comments only count them."""
+    names, comment, n_rows = [], "", 0
+    for row in filter(None, map(str.strip, block.split("\n"))):
+        if row[0] == "'":
+            comment = row.lstrip("'# \t")
+            continue
+        if n_rows % landmarks == 0:
+            names.append(comment)
+        comment, n_rows = "", n_rows + 1
+    counting = all(name.isdecimal() and int(name[:9]) <= count for name in names)
+    return names if all(names) and not counting and not names[0].startswith(PREFIX) else []
 
 
 def _classify(sections: _Sections, contents: Contents) -> None:
@@ -114,7 +137,8 @@ def text(bones: LandmarkSet) -> Iterator[str]:
     """The file, with metadata as labels and one comment before each specimen."""
 
     def row_text(name: object) -> str:
-        return re.sub(r"^'|[\[\]]", "_", one_line(str(name)))
+        plain = re.sub(r"""^'|["\[\]]""", "_", one_line(str(name)))
+        return _SECTION_WORDS.sub(r"\g<0>_", plain)
 
     def words(cells: Iterable[object]) -> str:
         return " ".join(row_text(cell).replace(" ", "_") for cell in cells) + "\n"
@@ -130,4 +154,5 @@ def text(bones: LandmarkSet) -> Iterator[str]:
         yield f"'{annotation(bones, row, name)}\n{rows_text(bones.coords[row])}"
     number = {name: position for position, name in enumerate(bones.names, 1)}
     links = [f"{number[a]} {number[b]}\n" for a, b in bones.wireframe if {a, b} <= number.keys()]
-    yield from ["[wireframe]\n", *links] if links else []
+    if links:  # geomorph does not read a file's last line as a link
+        yield from ["[wireframe]\n", *links, "'end\n"]

@@ -26,15 +26,9 @@ Line = tuple[int, str]
 
 def read(source: Source, options: ReadOptions) -> Contents:
     """A row per specimen or, where there are as many columns as dimensions, one specimen."""
-    header = SIGNATURE.match(source.text)
-    assert header is not None
-    line = source.line_at(header.end() - 1)
-    rows, columns = int(header["rows"]), int(header["columns"])
-    limits.check(f"{source.name}, line {line}", rows * columns, limits.COORDINATES, "coordinates")
-    numbered = [(number, text.strip()) for number, text in enumerate(source.lines(), 1)]
-    body = [(n, text) for n, text in numbered[line:] if text and text[0] not in "\"'"]
-    labels, matrix, lines = _matrix(source, line, header, body)
-
+    header, line, numbered = _header(source)
+    labels, matrix, lines = _matrix(source, line, header, numbered)
+    rows, columns = matrix.shape
     dims = _dimension(source, line, header, matrix, options)
     if columns == dims:
         specimens = [Specimen(matrix, line, labels=labels)]
@@ -51,11 +45,28 @@ def read(source: Source, options: ReadOptions) -> Contents:
     return Contents("nts", specimens, missing_code=code)
 
 
+def plain_matrix(source: Source) -> Floats:
+    """The file's numbers, (rows, columns), whatever they mean."""
+    header, line, numbered = _header(source)
+    return _matrix(source, line, header, numbered)[1]
+
+
+def _header(source: Source) -> tuple[re.Match[str], int, list[Line]]:
+    """The header, its line, and all lines with their numbers."""
+    header = SIGNATURE.match(source.text)
+    assert header is not None
+    line = source.line_at(header.end() - 1)
+    size = int(header["rows"]) * int(header["columns"])
+    limits.check(f"{source.name}, line {line}", size, limits.COORDINATES, "coordinates")
+    return header, line, [(number, text.strip()) for number, text in enumerate(source.lines(), 1)]
+
+
 def _matrix(
-    source: Source, line: int, header: re.Match[str], body: list[Line]
+    source: Source, line: int, header: re.Match[str], numbered: list[Line]
 ) -> tuple[list[str], Floats, list[int]]:
     """Row labels, values, and the line on which each row starts. Line breaks mean nothing."""
     rows, columns, place = int(header["rows"]), int(header["columns"]), header["row_labels"].upper()
+    body = [(n, text) for n, text in numbered[line:] if text and text[0] not in "\"'"]
     inline = place in ("B", "E")
     width = columns + inline
     counts = np.array([len(text.split()) for _, text in body], dtype=int)
@@ -102,12 +113,12 @@ def _dimension(
     if not stated and (indices or columns == 1):
         raise NotLandmarks(
             f"{source.name}, line {line}: this looks like a table of links, sliders or sizes, "
-            "not coordinates. If it does hold landmarks, give dims=2 or dims=3."
+            "not coordinates. If it does hold landmarks, set the reading option dims=2 or dims=3."
         )
     fitting = [dims for dims in (2, 3) if columns % dims == 0 and stated in (None, dims)]
     if len(fitting) == 2:
-        message = f"{columns} columns may be 2D or 3D, and no DIM says. Give dims=2 or dims=3."
-        raise source.error(line, message)
+        message = f"{columns} columns may be 2D or 3D, and no DIM says."
+        raise source.error(line, f"{message} Set the reading option dims=2 or dims=3.")
     if not fitting:
         raise source.error(line, f"{columns} columns are not landmarks in {stated or '2 or 3'}D.")
     return fitting[0]
@@ -117,7 +128,10 @@ def text(bones: LandmarkSet) -> Iterator[str]:
     """The file in IDAV's layout, which geomorph and Morpho read too."""
     n_specimens, n_landmarks, dims = bones.shape
     code = "9999"
-    while (bones.coords == float(code)).any():
+    # geomorph blanks every value whose whole part contains the code's digits.
+    sizes = np.abs(bones.coords)
+    whole_parts = " ".join(map(str, np.unique(np.trunc(sizes[sizes >= 9999])).tolist()))
+    while code in whole_parts:
         code += "9"
     labels = [re.sub(r"""[\s"']""", "_", one_line(name)) for name in bones.ids]
     yield from (f"'{annotation(bones, row, label)}\n" for row, label in enumerate(labels))

@@ -1,4 +1,4 @@
-"""R arrays of landmarks x dimensions x specimens, saved by save() or saveRDS()."""
+"""R arrays of landmarks x dimensions x specimens, and lists of matrices, as .RData or .rds."""
 
 import bz2
 import gzip
@@ -14,6 +14,7 @@ import numpy as np
 from remorph_nb.errors import RemorphError, listed, unknown
 from remorph_nb.io.options import ReadOptions
 from remorph_nb.io.specimen import Contents, Specimen
+from remorph_nb.landmarks import LandmarkSet
 from remorph_nb.tables import limits
 from remorph_nb.tables.source import NotLandmarks, Source
 
@@ -34,19 +35,20 @@ def read(source: Source, options: ReadOptions) -> Contents:
     """The file's one landmark array, or the one that `options.item` names."""
     with source.parsed_as("R data"):
         arrays = dict(_arrays(_parse(source), ""))
-        stacks = {name: array for name, array in arrays.items() if len(_shape(array)) == 3}
+        stacks = [name for name, array in arrays.items() if len(_shape(array)) == 3]
+        lists = [name for name, array in arrays.items() if array.info.type.name == "VEC"]
         if options.item and options.item not in arrays:
             raise unknown(f"array of {source.name}", options.item, arrays)
-        names = [options.item] if options.item else list(stacks or arrays)
+        names = [options.item] if options.item else stacks or lists or list(arrays)
         if not names:
             raise NotLandmarks(
-                f"{source.name} holds no array of landmarks x 2 or 3 x specimens. "
-                "Make one with geomorph's arrayspecs(), or save a table as CSV."
+                f"{source.name} holds no array of landmarks x 2 or 3 x specimens, and no list of "
+                "matrices. Make one with geomorph's arrayspecs(), or save a table as CSV."
             )
         if len(names) > 1:
             raise RemorphError(
                 f"{source.name} holds several arrays: {listed(names)}. "
-                f"Choose one with item={names[0]!r}."
+                f"Choose one by the reading option item={names[0]!r}."
             )
         return Contents("r", _specimens(source, arrays[names[0]]))
 
@@ -104,29 +106,76 @@ def _shape(node: Any) -> list[int]:
     return [] if dim is None else [int(size) for size in dim.value]
 
 
+def _is_points(node: Any, ranks: tuple[int, ...]) -> bool:
+    numeric = node.info.type.name in ("REAL", "INT")
+    return numeric and len(shape := _shape(node)) in ranks and shape[1] in (2, 3)
+
+
+def _entries(node: Any) -> list[tuple[str, Any]]:
+    """A list's entries under their names, which are empty where it has none."""
+    keys = _texts(dict(_pairs(node.attributes)).get("names")) or [""] * len(node.value)
+    return list(zip(keys, node.value, strict=True))
+
+
 def _arrays(node: Any, name: str) -> Iterator[tuple[str, Any]]:
-    """Numeric arrays that could be landmarks, also inside lists such as gpagen()'s result."""
-    kind = node.info.type.name
-    if kind in ("REAL", "INT") and len(shape := _shape(node)) in (2, 3) and shape[1] in (2, 3):
+    """Arrays and lists of matrices, also inside other lists such as gpagen()'s result."""
+    if _is_points(node, (2, 3)):
         yield name, node
     children = list(_pairs(node))
-    if kind == "VEC":
-        keys = _texts(dict(_pairs(node.attributes)).get("names"))
-        children = [(keys[n] if keys else str(n + 1), child) for n, child in enumerate(node.value)]
+    if node.info.type.name == "VEC":
+        children = [(key or str(n), child) for n, (key, child) in enumerate(_entries(node), 1)]
+        if children and all(_is_points(child, (2,)) for _, child in children):
+            yield name, node
     for key, child in children:
         yield from _arrays(child, f"{name}${key}" if name else key)
 
 
-def _specimens(source: Source, array: Any) -> list[Specimen]:
+def _specimens(source: Source, array: Any, name: str = "") -> list[Specimen]:
+    if array.info.type.name == "VEC":
+        limits.check(source.name, len(array.value), limits.SPECIMENS, "specimens")
+        return [_specimens(source, matrix, key)[0] for key, matrix in _entries(array)]
     values = np.ma.filled(array.value.astype(np.float64), np.nan)
     stack = values.reshape([*_shape(array), 1][:3], order="F").transpose(2, 0, 1).copy()
     stack[np.isnan(stack)] = np.nan  # R's NA is a signalling NaN, on which NumPy would warn
     limits.check(source.name, len(stack), limits.SPECIMENS, "specimens")
-    dimnames = dict(_pairs(array.attributes)).get("dimnames")
+    attributes = dict(_pairs(array.attributes))
+    dimnames = attributes.get("dimnames")
     labels, _, ids = [*map(_texts, dimnames.value if dimnames else ()), [], [], []][:3]
     if len(labels) not in (0, stack.shape[1]):
         raise ValueError("its dimnames do not fit the array")
-    return [
-        Specimen(coords, line=0, id=ids[row] if ids else "", labels=labels)
+    units, axes = ("".join(_texts(attributes.get(key))) or None for key in ("units", "axes"))
+    specimens = [
+        Specimen(coords, 0, ids[row] if ids else name, labels, units=units, axes=axes)
         for row, coords in enumerate(stack)
     ]
+    for flag in attributes.keys() & {"estimated", "absent"}:
+        marks = np.reshape(attributes[flag].value, stack.shape[:2])
+        for specimen, own in zip(specimens, marks, strict=True):
+            setattr(specimen, flag, np.flatnonzero(own).tolist())
+    return specimens
+
+
+def rds_bytes(bones: LandmarkSet) -> bytes:
+    """What saveRDS() would write for geomorph's array of landmarks x dimensions x specimens.
+
+    Its attributes hold the unit, the axes, and which landmarks are estimated or absent.
+    """
+    from rdata.conversion.to_r import ConverterFromPythonToR  # slow to import
+    from rdata.missing import R_FLOAT_NA
+    from rdata.unparser import unparse_data
+
+    values = np.where(np.isnan(bones.coords), R_FLOAT_NA, bones.coords).transpose(1, 2, 0)
+    names = (bones.names, list("XYZ"[: bones.shape[2]]), bones.ids)
+    attributes: dict[str, Any] = {
+        "dim": np.array(values.shape),
+        "dimnames": [np.array(labels, dtype=object) for labels in names],
+    }
+    attributes |= {key: text for key in ("units", "axes") if (text := getattr(bones, key))}
+    for flag in ("estimated", "absent"):
+        if (marks := getattr(bones, flag)).any():
+            attributes[flag] = marks.T
+    converter = ConverterFromPythonToR()
+    document = converter.convert_to_r_data(values.ravel(order="F"))
+    document.object.attributes = converter.convert_to_r_attributes(attributes)
+    document.object.info.attributes = True
+    return gzip.compress(unparse_data(document), compresslevel=1, mtime=0)

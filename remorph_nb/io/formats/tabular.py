@@ -4,43 +4,58 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
+from statistics import multimode
 
 import numpy as np
 import pandas as pd
 
 from remorph_nb.errors import listed
 from remorph_nb.io.formats.layout import (
+    IMAGEJ_MEASURES,
     Layout,
-    are_numbered_alike,
     find_layout,
-    in_numeric_order,
-    with_axis_row,
+    has_specimens_in_columns,
+    with_headings,
 )
 from remorph_nb.io.matching import label_key
+from remorph_nb.io.names import are_numbered_alike, in_numeric_order
 from remorph_nb.io.options import ReadOptions
 from remorph_nb.io.specimen import Contents, Specimen
 from remorph_nb.io.summaries import summary_rows
 from remorph_nb.landmarks import Floats, Indices, LandmarkSet, Mask
 from remorph_nb.tables import limits
+from remorph_nb.tables.numbers import is_number
 from remorph_nb.tables.reading import (
     cell_error,
     find_column,
     number_grid,
     table_blocks,
+    transposed,
 )
 from remorph_nb.tables.source import NotLandmarks, Source
 from remorph_nb.tables.spreadsheet import restored
-from remorph_nb.tables.vocabulary import LANDMARK_HEADINGS, SPECIMEN_HEADINGS, heading_key
+from remorph_nb.tables.vocabulary import (
+    KNOWN_HEADINGS,
+    LANDMARK_HEADINGS,
+    SPECIMEN_HEADINGS,
+    heading_key,
+    is_missing,
+    yes_or_no,
+)
 
-_TRUTH = dict.fromkeys(("1", "true", "yes", "y"), True)
-_TRUTH |= dict.fromkeys(("0", "false", "no", "n", ""), False)
 _FLAGS = ("estimated", "absent")
+_ROW_IS_POINT = set(LANDMARK_HEADINGS) - {"label"}
+_PICTURE = re.compile(r"(?i)\.(jpe?g|tiff?|png|bmp)\b")
 
 
 def read(source: Source, options: ReadOptions) -> Contents:
     """Specimens from a table in any of the three layouts."""
     blocks = table_blocks(source, options.sheet, options.decimal, headings_optional=True)
-    first, headings = with_axis_row(next(blocks))
+    first = next(blocks)
+    turned = options.columns == "specimens" or has_specimens_in_columns(first)
+    if turned:
+        first = transposed(pd.concat([first, *blocks]))
+    first, headings = with_headings(first)
     layout = find_layout(first, headings, options)
     others = sorted(set(range(len(headings))) - set(layout.columns))
     values, texts, lines = [], [], []
@@ -65,6 +80,8 @@ def read(source: Source, options: ReadOptions) -> Contents:
     contents = (_wide if layout.wide else _long)(table, grid, layout)
     contents.file_format = contents.file_format.format(container)
     contents.notes += layout.notes
+    if turned:
+        contents.notes.append("Each column of the table was read as a specimen.")
     if not any(headings) and (title := table.attrs["title"]):
         contents.cautions.append(
             f"{source.name} has no headings, and line {listed(title)} was taken for a title. "
@@ -111,16 +128,6 @@ def _position(table: pd.DataFrame, *names: str) -> int | None:
     return None if heading is None else list(table.columns).index(heading)
 
 
-def _describe(
-    specimens: list[Specimen], table: pd.DataFrame, rows: Indices, columns: list[int]
-) -> None:
-    """Give each specimen the cells of its first row in the named `columns` as metadata."""
-    named = [column for column in columns if table.columns[column]]
-    headings = list(table.columns[named])
-    for specimen, cells in zip(specimens, table.to_numpy()[rows][:, named], strict=True):
-        specimen.metadata = dict(zip(headings, map(restored, cells), strict=True))
-
-
 def _wide(table: pd.DataFrame, values: Floats, layout: Layout) -> Contents:
     limits.check(table.attrs["file"], len(table), limits.SPECIMENS, "specimens")
     cells = table.to_numpy()
@@ -130,24 +137,40 @@ def _wide(table: pd.DataFrame, values: Floats, layout: Layout) -> Contents:
     leading = [n for n in range(min(layout.columns)) if list(cells[:, n]) != row_numbers]
     id_column = _position(table, *SPECIMEN_HEADINGS)
     id_column = next(iter(leading), None) if id_column is None else id_column
+    stack = values.reshape(len(table), -1, layout.dims)
+    by_row = [n for n, heading in enumerate(table.columns) if heading_key(heading) in _ROW_IS_POINT]
+    if by_row and _position(table, *SPECIMEN_HEADINGS) is None:
+        # The specimens stand side by side, each with its own x, y and z.
+        labels, ids = list(cells[:, by_row[0]]), layout.labels or [""] * stack.shape[1]
+        line = table.attrs["first line"]
+        side_by_side = [Specimen(stack[:, n], line, name, labels) for n, name in enumerate(ids)]
+        return Contents("wide_{}", side_by_side)
+    used = {id_column, *flags.values()}
+    described = [
+        (n, heading) for n, heading in enumerate(table.columns) if heading and n not in used
+    ]
     specimens = []
-    for row, coords in enumerate(values.reshape(len(table), -1, layout.dims)):
+    for row, coords in enumerate(stack):
         name = "" if id_column is None else restored(cells[row, id_column])
         specimen = Specimen(coords, table.index[row], name, layout.labels)
+        specimen.metadata = {heading: restored(cells[row, n]) for n, heading in described}
         for flag, column in flags.items():
             given = cells[row, column].split()
             if not all(re.fullmatch(r"[1-9]\d{0,8}", n) and int(n) <= len(coords) for n in given):
                 raise cell_error(table, row, column, "expected landmark numbers, such as 9 10.")
             setattr(specimen, flag, [int(number) - 1 for number in given])
         specimens.append(specimen)
-    described = [n for n in range(table.shape[1]) if n != id_column and n not in flags.values()]
-    _describe(specimens, table, np.arange(len(table)), described)
     return Contents("wide_{}", specimens)
 
 
 def _long(table: pd.DataFrame, values: Floats, layout: Layout) -> Contents:
     flags = {flag: _flag(table, flag) for flag in (*_FLAGS, "defined")}
     id_column, label_column = _key_columns(table)
+    used = {id_column, label_column, *(_position(table, flag) for flag in flags)}
+    if (status := _status(table)) is not None:  # the points.csv of a reconstruction
+        flags |= {flag: status == flag for flag in _FLAGS}
+        label_column = _name_column(table, label_column)
+        used |= {n for n, name in enumerate(table.columns) if re.match("status|name|radius", name)}
     owner, ids = _codes(table, id_column, np.zeros(len(table), dtype=np.intp))
     limits.check(table.attrs["file"], len(ids), limits.SPECIMENS, "specimens")
     rank = pd.Series(owner).groupby(owner).cumcount().to_numpy()
@@ -186,35 +209,74 @@ def _long(table: pd.DataFrame, values: Floats, layout: Layout) -> Contents:
                 setattr(specimen, flag, place[rows[marked[rows]]].tolist())
         specimens.append(specimen)
 
-    firsts = np.array([rows[0] for rows in members])
-    used = {id_column, label_column, *(_position(table, flag) for flag in flags)}
-    contents, constant = Contents("{}" if keyed else "points", specimens), []
+    contents = Contents("{}" if keyed else "points", specimens)
     if keyed:
-        contents.cautions += _likely_typos(table, ids, labels, max(map(len, members)))
+        contents.cautions += _likely_typos(table, ids, labels, list(map(len, members)))
+    firsts = np.array([rows[0] for rows in members])
     for column, heading in enumerate(table.columns):
-        frame = heading_key(heading) in ("units", "axes")
         # In one specimen's table, columns such as Slicer's "locked" describe no specimen.
-        if column in used or not heading or (id_column is None and not frame):
-            continue
-        codes, words = pd.factorize(table.iloc[:, column].to_numpy())
-        codes = pd.factorize(np.array([word.casefold() for word in words], dtype=object))[0][codes]
-        # A value may be written once, on the specimen's first row.
-        if (same := (codes == codes[firsts][owner]) | (table.iloc[:, column] == "")).all():
-            constant.append(column)
-        elif frame:
-            raise cell_error(table, int(same.argmin()), column, "this varies within a specimen.")
-        else:
-            line = table.index[same.argmin()]
-            note = f"Column {heading!r} varies within a specimen (line {line}), so it was left out."
-            contents.notes.append(note)
-    _describe(specimens, table, firsts, constant)
+        describes = id_column is not None or heading_key(heading) in ("units", "axes")
+        if column not in used and heading and describes:
+            _describe_by_rows(contents, table, column, owner, firsts)
     return contents
+
+
+def _describe_by_rows(
+    contents: Contents, table: pd.DataFrame, column: int, owner: Indices, firsts: Indices
+) -> None:
+    """Make metadata of a column that has one value for each specimen, but for a slip or two."""
+    heading, cells = table.columns[column], table.iloc[:, column].to_numpy()
+    codes, words = pd.factorize(cells)
+    codes = pd.factorize(np.array([word.casefold() for word in words], dtype=object))[0][codes]
+    # A value may be written once, on the specimen's first row.
+    differing = (codes != codes[firsts][owner]) & (cells != "")
+    values, uneven = cells[firsts], np.unique(owner[differing])
+    if len(uneven) and heading_key(heading) in ("units", "axes"):
+        raise cell_error(table, int(differing.argmax()), column, "this varies within a specimen.")
+    if 2 * len(uneven) >= len(firsts) and heading_key(heading) not in KNOWN_HEADINGS:
+        line = table.index[differing.argmax()]
+        note = f"Column {heading!r} varies within a specimen (line {line}), so it was left out."
+        contents.notes.append(note)
+        return
+    conflicts = []
+    filled = np.isin(owner, uneven) & (cells != "")
+    for row, own in pd.Series(cells[filled], table.index[filled]).groupby(owner[filled]):
+        commonest = multimode(own)
+        values[row] = commonest[0] if len(commonest) == 1 else ""
+        name, rest = contents.specimens[row].id, own[own != values[row]]
+        if len(rest):
+            conflicts.append(f"{name} has {rest.iloc[0]!r} on line {rest.index[0]}")
+    if conflicts:
+        contents.cautions.append(
+            f"{table.attrs['file']}, column {heading!r}: specimen {listed(conflicts)}. The value "
+            "on most of a specimen's rows was taken, or none if there is a tie."
+        )
+    for specimen, value in zip(contents.specimens, values, strict=True):
+        specimen.metadata[heading] = restored(value)
+
+
+def _status(table: pd.DataFrame) -> np.ndarray | None:
+    """A column that calls each point measured, estimated or absent."""
+    if (column := _position(table, "status")) is None:
+        return None
+    words = table.iloc[:, column].str.lower()
+    return words.to_numpy() if words.isin(["measured", *_FLAGS]).any() else None
+
+
+def _name_column(table: pd.DataFrame, number_column: int | None) -> int | None:
+    """The column of landmark names, if there is one with a name for each landmark's number."""
+    column = _position(table, "name")
+    if column is None or number_column is None:
+        return number_column
+    pairs = table.iloc[:, [column, number_column]].drop_duplicates()
+    return column if (pairs.nunique() == len(pairs)).all() else number_column
 
 
 def _key_columns(table: pd.DataFrame) -> tuple[int | None, int | None]:
     """The columns that name the specimen and the landmark, where the table has them."""
     specimen, landmark = _position(table, *SPECIMEN_HEADINGS), _position(table, *LANDMARK_HEADINGS)
     known = (*_FLAGS, "defined", "units", "axes", "selected", "visible", "locked", "description")
+    known += (*IMAGEJ_MEASURES, "status")
     spare = [
         column
         for column, heading in enumerate(table.columns)
@@ -224,12 +286,20 @@ def _key_columns(table: pd.DataFrame) -> tuple[int | None, int | None]:
     def distinct(*columns: int) -> bool:
         return not table.iloc[:, list(columns)].duplicated().any()
 
+    def may_name_specimens(column: int) -> bool:
+        counts = table.iloc[:, column].value_counts()
+        if not all(map(is_number, counts.index)):
+            return not distinct(column)
+        return len(counts) > 1 and counts.min() > 1 and all(map(str.isdecimal, counts.index))
+
+    if specimen is None and landmark is not None and _PICTURE.search(table.iat[0, landmark]):
+        specimen, landmark = landmark, None  # ImageJ's Label names the picture
     if specimen is not None and landmark is None and distinct(specimen):
         return None, specimen  # an "id" that numbers the points of one specimen
     if specimen is None and landmark is None and spare:
         if distinct(spare[0]) and (len(spare) == 1 or table.columns[spare[0]]):
             return None, spare[0]
-        spare = [column for column in spare if not distinct(column)]
+        spare = [column for column in spare if may_name_specimens(column)]
         specimen = spare.pop(0) if spare else None
     if specimen is None and landmark is not None and not distinct(landmark):
         specimen = next((n for n in spare if not distinct(n) and distinct(n, landmark)), None)
@@ -268,7 +338,7 @@ def _one_spelling(labels: list[str], owner: Indices, place: Indices) -> tuple[In
 
 
 def _likely_typos(
-    table: pd.DataFrame, ids: list[str], labels: list[str], fullest: int
+    table: pd.DataFrame, ids: list[str], labels: list[str], n_rows: list[int]
 ) -> Iterator[str]:
     """In a long table, a misspelt name makes gaps where nothing is missing."""
     file, counts = table.attrs["file"], Counter(map(label_key, ids))
@@ -277,6 +347,9 @@ def _likely_typos(
             f"{file}: ids that differ only in case or spacing were read as different specimens: "
             f"{listed(alike)}. If they are one, spell them alike."
         )
+    fullest = max(n_rows)
+    if fullest > 3 and (lone := [name for name, n in zip(ids, n_rows, strict=True) if n == 1]):
+        yield f"{file}: specimen {listed(lone)} has one row only. Is its id misspelt?"
     if fullest < len(labels) and not are_numbered_alike(labels):
         yield (
             f"{file}: no specimen has all {len(labels)} labels; the fullest lacks "
@@ -296,10 +369,10 @@ def _flag(table: pd.DataFrame, name: str) -> Mask | None:
         return None
     codes, words = pd.factorize(table.iloc[:, column].to_numpy())
     for code, word in enumerate(words):
-        if word.lower() not in _TRUTH:
+        if yes_or_no(word) is None and not is_missing(word):
             row = int(np.argmax(codes == code))
             raise cell_error(table, row, column, f"expected true or false, not {word!r}.")
-    return np.array([_TRUTH[word.lower()] for word in words])[codes]
+    return np.array([bool(yes_or_no(word)) for word in words])[codes]
 
 
 def _specimen_columns(bones: LandmarkSet) -> pd.DataFrame:

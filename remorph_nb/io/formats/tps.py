@@ -13,7 +13,14 @@ from remorph_nb.io.options import ReadOptions
 from remorph_nb.io.specimen import Contents, Specimen
 from remorph_nb.landmarks import Floats, LandmarkSet
 from remorph_nb.tables import limits
-from remorph_nb.tables.numbers import count_at, number_at, plain_rows, point_rows, rows_text
+from remorph_nb.tables.numbers import (
+    count_at,
+    is_number,
+    number_at,
+    plain_rows,
+    point_rows,
+    rows_text,
+)
 from remorph_nb.tables.source import Source
 
 # Other keys or a title may stand before the first record, but no row of a table.
@@ -39,6 +46,7 @@ class _Record:
     specimen: Specimen
     image: str = ""
     declared_curves: int = 0
+    in_outlines: bool = False
     comments: list[tuple[int, str, Specimen]] = field(default_factory=list)
 
 
@@ -55,19 +63,22 @@ def read(source: Source, options: ReadOptions) -> Contents:
         elif not records:
             raise source.error(line, f"{key[:40]}= stands before the first LM=. Move it below.")
         elif key == "POINTS":
+            key = "OUTLINE POINTS" if records[-1].in_outlines else key
             blocks.append(_Block(line, key, count_at(source, line, value, key), block))
         elif block.strip():
             raise source.error(
                 line + 1, f"after {key[:40]}= only another KEY= may follow. Is an LM= line lost?"
             )
         else:
-            _take(source, records[-1], line, key, value)
+            _take(source, records[-1], line, key, value, options)
     owners = iter(records)
     for entry, points in zip(blocks, _all_points(source, blocks), strict=True):
-        if entry.key != "POINTS":
+        if entry.key.startswith("LM"):
             specimen = next(owners).specimen
             specimen.coords = points
         else:
+            if entry.key != "POINTS":
+                specimen.closed.append(len(specimen.curves))
             specimen.curves.append(points)
     for record in records:
         if (found := len(record.specimen.curves)) < record.declared_curves:
@@ -131,17 +142,25 @@ def _points(source: Source, line: int, key: str, declared: int, text: str) -> Fl
     return points
 
 
-def _take(source: Source, record: _Record, line: int, key: str, value: str) -> None:
+def _take(
+    source: Source, record: _Record, line: int, key: str, value: str, options: ReadOptions
+) -> None:
     if key == "ID":
         record.specimen.id = value or record.specimen.id
     elif key == "IMAGE":
         record.image = _PICTURE_SUFFIX.sub("", value.replace("\\", "/").rpartition("/")[2])
     elif key == "SCALE" and value:
-        record.specimen.scale = number_at(source, line, value)
-        if not record.specimen.scale > 0:
-            raise source.error(line, f"SCALE={value} is not above zero. Correct or delete it.")
+        if is_number(value) and (scale := number_at(source, line, value)) > 0:
+            record.specimen.scale = scale
+        elif not options.scale:
+            raise source.error(
+                line,
+                f"SCALE={value[:40]} is not a number above zero. Correct it, or set the reading "
+                "option scale='drop' to leave such records out, or scale='ignore' for pixels.",
+            )
     elif key in ("CURVES", "OUTLINES"):
         record.declared_curves += count_at(source, line, value, key)
+        record.in_outlines = key == "OUTLINES"
     elif key == "COMMENT" and value.startswith(PREFIX):
         record.comments.append((line, value, record.specimen))
 

@@ -15,7 +15,13 @@ from remorph_nb.io.indices import read_sliders
 from remorph_nb.io.matching import label_key, label_keys
 from remorph_nb.io.names import usual_spellings
 from remorph_nb.landmarks import LandmarkSet, Mask
-from remorph_nb.tables.reading import read_table, require_column, table_blocks, text_table
+from remorph_nb.tables.reading import (
+    plain_cell,
+    read_table,
+    require_column,
+    table_blocks,
+    text_table,
+)
 from remorph_nb.tables.source import Source
 from remorph_nb.tables.spreadsheet import restored
 from remorph_nb.tables.vocabulary import LANDMARK_HEADINGS, SPECIMEN_HEADINGS, heading_key
@@ -130,7 +136,7 @@ def _joined_metadata(bones: LandmarkSet, table: pd.DataFrame) -> LandmarkSet:
             name = f"{heading} ({repeat + 1})" if repeat else heading
             own = metadata[name].tolist() if name in metadata else [""] * len(bones)
             metadata[name] = [
-                restored(cells[source_row[row], column]) if row in source_row else own[row]
+                plain_cell(table, cells[source_row[row], column]) if row in source_row else own[row]
                 for row in range(len(bones))
             ]
     notes = [f"{file} was joined by its column {table.columns[key]!r}."]

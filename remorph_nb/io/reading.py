@@ -192,8 +192,8 @@ class _Found:
                     self.index_tables.append((source, kind))
                 else:
                     self._add(source)
-            elif not suffix and _has_signature(source := load(name)):
-                self._add(source)
+            elif not suffix and _has_signature(bare := load(name)):
+                self._add(bare)
             else:
                 self.other_kinds[suffix or "no suffix"] += 1
         except NotLandmarks as error:

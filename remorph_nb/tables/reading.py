@@ -6,6 +6,7 @@ Cells stay text, so that 007 is not 7; `numbers` converts the columns that hold 
 import csv
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, groupby, islice
 from pathlib import Path
 from statistics import median_high, mode
@@ -18,6 +19,7 @@ from remorph_nb.landmarks import Floats
 from remorph_nb.tables import limits
 from remorph_nb.tables.numbers import is_number, mark_meanings, parse_number
 from remorph_nb.tables.source import NotLandmarks, Source
+from remorph_nb.tables.spreadsheet import restored
 from remorph_nb.tables.vocabulary import MISSING_WORDS, heading_key
 from remorph_nb.tables.workbook import sheet_rows
 
@@ -261,6 +263,16 @@ def _plain_numbers(cells: list[str], marks: dict[str, str]) -> Floats | None:
     except ValueError:
         return None
     return values if len(values) == len(cells) and not np.isinf(values).any() else None
+
+
+def plain_cell(table: pd.DataFrame, cell: str) -> str:
+    """A cell that can leave its table: a number gets a decimal point and no thousands marks."""
+    marks = table.attrs.get("marks", {})
+    foreign = ("," in cell and "," in marks) or ("." in cell and marks.get(".") == "group")
+    if foreign and is_number(cell):
+        with suppress(ValueError):
+            return repr(parse_number(cell, marks)).removesuffix(".0")
+    return restored(cell)
 
 
 def cell_error(table: pd.DataFrame, row: int, column: int, message: str) -> RemorphError:

@@ -60,7 +60,8 @@ def _cells(source: Source, archive: ZipFile, book: CalamineWorkbook, name: str) 
     height = max((int(row) for _, row in places), default=0)
     width = max(map(_column_number, {letters for letters, _ in places}), default=0)
     limits.check(f"{source.name}, sheet {name}", height * width, limits.SHEET_CELLS, "cells")
-    values = book.get_sheet_by_name(name).to_python(skip_empty_area=False, preserve_errors=True)
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+    values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     rows = [[*map(_text, row), *[""] * (width - len(row))] for row in values]
     rows += [[""] * width for _ in range(height - len(rows))]
     # A formula whose value was never stored would pass for an empty cell.

@@ -29,6 +29,7 @@ from remorph_nb.tables.reading import (
     cell_error,
     find_column,
     number_grid,
+    plain_cell,
     table_blocks,
     transposed,
 )
@@ -45,6 +46,7 @@ from remorph_nb.tables.vocabulary import (
 
 _FLAGS = ("estimated", "absent")
 _ROW_IS_POINT = set(LANDMARK_HEADINGS) - {"label"}
+_SLICER_COLUMNS = ("selected", "visible", "locked", "description")
 _PICTURE = re.compile(r"(?i)\.(jpe?g|tiff?|png|bmp)\b")
 
 
@@ -153,7 +155,7 @@ def _wide(table: pd.DataFrame, values: Floats, layout: Layout) -> Contents:
     for row, coords in enumerate(stack):
         name = "" if id_column is None else restored(cells[row, id_column])
         specimen = Specimen(coords, table.index[row], name, layout.labels)
-        specimen.metadata = {heading: restored(cells[row, n]) for n, heading in described}
+        specimen.metadata = {heading: plain_cell(table, cells[row, n]) for n, heading in described}
         for flag, column in flags.items():
             given = cells[row, column].split()
             if not all(re.fullmatch(r"[1-9]\d{0,8}", n) and int(n) <= len(coords) for n in given):
@@ -252,7 +254,7 @@ def _describe_by_rows(
             "on most of a specimen's rows was taken, or none if there is a tie."
         )
     for specimen, value in zip(contents.specimens, values, strict=True):
-        specimen.metadata[heading] = restored(value)
+        specimen.metadata[heading] = plain_cell(table, value)
 
 
 def _status(table: pd.DataFrame) -> np.ndarray | None:
@@ -275,8 +277,7 @@ def _name_column(table: pd.DataFrame, number_column: int | None) -> int | None:
 def _key_columns(table: pd.DataFrame) -> tuple[int | None, int | None]:
     """The columns that name the specimen and the landmark, where the table has them."""
     specimen, landmark = _position(table, *SPECIMEN_HEADINGS), _position(table, *LANDMARK_HEADINGS)
-    known = (*_FLAGS, "defined", "units", "axes", "selected", "visible", "locked", "description")
-    known += (*IMAGEJ_MEASURES, "status")
+    known = {*_FLAGS, "defined", "status", "units", "axes", *_SLICER_COLUMNS, *IMAGEJ_MEASURES}
     spare = [
         column
         for column, heading in enumerate(table.columns)

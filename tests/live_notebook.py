@@ -42,7 +42,7 @@ class LiveNotebook:
         busy = self.body.locator("i", has_text="…")
         expect(busy).to_have_count(0)
         errors = self.body.locator("[data-mime-type='application/vnd.jupyter.stderr']")
-        assert errors.all_inner_texts() == []
+        assert not (texts := errors.all_inner_texts()), texts
 
     def control(self, label, nth=0):
         exact = self.page.get_by_text(label, exact=True)

@@ -149,7 +149,9 @@ class Template:
             # A landmark is three more equations, one along each axis.
             rows = np.concatenate([rows, np.repeat(placed, 3)])
             across = np.vstack([across, np.tile(np.eye(3), (len(placed), 1))])
-            targets = np.vstack([cloud.points[partners], np.repeat(attempt.landmarks[placed], 3, 0)])
+            targets = np.vstack(
+                [cloud.points[partners], np.repeat(attempt.landmarks[placed], 3, 0)]
+            )
             weights = np.concatenate([weights, np.full(3 * len(placed), 1 / LANDMARK_ERROR)])
             across = across * weights[:, None]
             design = (self.fields[rows, :rank, None] * across[:, None]).reshape(len(rows), -1)

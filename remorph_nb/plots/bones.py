@@ -9,10 +9,11 @@ from trimesh import Trimesh
 from trimesh.creation import icosphere
 
 from remorph_nb.geometry.rigid import centred, principal_frame
-from remorph_nb.landmarks import Floats, Mask
+from remorph_nb.landmarks import Floats, Indices, LandmarkSet, Mask
 from remorph_nb.meshes.files import coarsened
 from remorph_nb.plots.meshes import mesh_trace
-from remorph_nb.plots.style import BLUE, GREEN, GREY, ORANGE, equal_scene, plain, styled
+from remorph_nb.plots.outlines import DRAWN_VERTICES, bone_surface, wireframe
+from remorph_nb.plots.style import BLUE, GREEN, GREY, ORANGE, SKY, equal_scene, plain, styled
 
 
 def points_trace(points: Floats, name: str, mode: str = "markers", **settings: Any) -> Any:
@@ -28,6 +29,19 @@ def segments_trace(starts: Floats, ends: Floats, name: str, **settings: Any) -> 
     return points_trace(
         path.reshape(-1, starts.shape[1]), name, "lines", hoverinfo="skip", **settings
     )
+
+
+def outline_trace(points: Floats, reference: LandmarkSet | None = None) -> Any:
+    """The surface of a bone (landmarks, dims) like `reference`, or else its wireframe."""
+    if reference is not None and (surface := bone_surface(points, reference)):
+        return _surface_trace(*surface)
+    ends = points[wireframe(points, reference).T]
+    return segments_trace(*ends, "wireframe", line={"color": "#B8AE96", "width": 2})
+
+
+def _surface_trace(vertices: Floats, faces: Indices) -> go.Mesh3d:
+    mesh = Trimesh(vertices, faces, process=False)
+    return mesh_trace(mesh, name="surface", opacity=0.5, showlegend=True)
 
 
 def _regions_trace(centres: Floats, radii: Floats, name: str) -> Any:
@@ -56,6 +70,10 @@ def bone_figure(
     truth: Floats | None = None,
     radii: Floats | None = None,
     radii_name: str = "90% regions",
+    reference: LandmarkSet | None = None,
+    surface: Trimesh | None = None,
+    semilandmarks: Mask | None = None,
+    curves: Sequence[Indices] = (),
 ) -> go.Figure:
     """Measured, estimated and true landmarks of one bone, laid along the x axis.
 
@@ -65,6 +83,15 @@ def bone_figure(
     estimated : bool ndarray (landmarks,)
     radii : ndarray (landmarks,), optional
         Drawn as a region round each estimate.
+    reference : LandmarkSet, optional
+        Bones with the same landmarks, whose surface or wireframe is drawn if they have one.
+        Otherwise lines join neighbouring landmarks.
+    surface : Trimesh, optional
+        A surface in the frame of `coords`, to draw instead.
+    semilandmarks : bool ndarray (landmarks,), optional
+        Measured points to mark as such.
+    curves : sequence of int ndarray
+        The positions of the landmarks along each curve of semilandmarks.
 
     Notes
     -----
@@ -73,7 +100,7 @@ def bone_figure(
     present = ~np.isnan(coords[:, 0])
     centre, frame = coords[present].mean(axis=0), principal_frame(coords[present])
     points = (coords - centre) @ frame
-    size = 3 if coords.shape[1] == 3 else 9
+    size = (3 if coords.shape[1] == 3 else 9) * min(1, (250 / len(coords)) ** 0.4)
     labels = np.array(
         [
             f"{number}: {plain(name)}" if name != str(number) else name
@@ -91,11 +118,22 @@ def bone_figure(
             hoverinfo="text+name",
         )
 
+    sliding = present & ~estimated & (False if semilandmarks is None else semilandmarks)
     traces = [
-        landmarks(points, present & ~estimated, "measured", color=BLUE),
+        landmarks(points, present & ~estimated & ~sliding, "measured", color=BLUE),
         landmarks(points, estimated, "estimated", color=ORANGE, symbol="diamond"),
     ]
-    extent = [points]
+    if sliding.any():
+        traces.append(landmarks(points, sliding, "semilandmarks", color=SKY))
+    if len(curves):
+        steps = np.vstack([np.column_stack([curve[:-1], curve[1:]]) for curve in curves])
+        traces.append(segments_trace(*points[steps.T], "curves", line={"color": SKY, "width": 4}))
+    if surface is not None:
+        surface = coarsened(surface, DRAWN_VERTICES)
+        traces.append(_surface_trace((surface.vertices - centre) @ frame, surface.faces))
+    else:
+        traces.append(outline_trace(points, reference))
+    extent = [points, np.column_stack([traces[-1][axis] for axis in "xyz"[: len(frame)]])]
     if truth is not None:
         true = (truth - centre) @ frame
         extent.append(true)

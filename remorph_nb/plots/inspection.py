@@ -5,7 +5,7 @@ import plotly.graph_objects as go
 
 from remorph_nb.checks import Checks
 from remorph_nb.landmarks import LandmarkSet
-from remorph_nb.plots.bones import landmark_layout, points_trace, segments_trace
+from remorph_nb.plots.bones import landmark_layout, outline_trace, points_trace, segments_trace
 from remorph_nb.plots.style import BLUE, GREEN, GREY, ORANGE, SKY, VERMILION, plain, styled
 
 MOST_CELLS = 400_000
@@ -37,9 +37,10 @@ def gap_map(bones: LandmarkSet) -> go.Figure:
         hovertemplate="%{y}, landmark %{x}<extra></extra>",
     )
     others = f"no more than {gaps[rest].max()} gaps each" if gaps[rest].any() else "no gaps"
+    not_shown = f" ({len(rest)} more specimens have {others})" if len(rest) else ""
     return styled(
         go.Figure(heatmap),
-        f"Gaps in {bones.label}" + f" ({len(rest)} more specimens have {others})" * bool(len(rest)),
+        f"Gaps in {bones.label}{not_shown}",
         height=min(170 + 17 * len(rows), 700),
         xaxis={"title": {"text": "landmark"}, "showgrid": False},
         yaxis={"type": "category", "autorange": "reversed", "showgrid": False},
@@ -120,6 +121,10 @@ def suspect_figure(
             hoverinfo="text",
         ),
     ]
+    # A misplaced point would drag the surface or the wireframe out of shape.
+    mended = points.copy()
+    mended[chosen] = expected
+    traces.append(outline_trace(mended, bones))
     extent = np.concatenate([points, expected, curves])
     extent = extent if np.isfinite(extent).any() else np.zeros((1, bones.shape[2]))
     title = f"{specimen}, of {bones.label}"

@@ -64,7 +64,9 @@ def styled(figure: go.Figure, title: str, height: int = 420, **layout: Any) -> g
 
 def labelled(figure: go.Figure, simulated: bool) -> go.Figure:
     """Say in the title if the data are simulated, since a saved figure travels alone."""
-    return figure.update_layout(title_text=figure.layout.title.text + " (simulated)" * simulated)
+    if simulated:
+        figure.layout.title.text += " (simulated)"
+    return figure
 
 
 def equal_scene(points: Floats, unit: str) -> dict[str, Any]:

@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr
 from html import escape
 from io import StringIO
+from pathlib import Path
 from typing import Any
 
 import ipywidgets as widgets
 import plotly.graph_objects as go
+from IPython.display import HTML, display
 
 from remorph_nb.widgets.figure import ClickHandler, LiveFigure
 from remorph_nb.widgets.files import DownloadButton
@@ -17,8 +19,7 @@ from remorph_nb.widgets.items import NO_MATHS, Caution, Download, Item, bundle
 from remorph_nb.widgets.script import ScriptBox
 
 _STALE = "remorph-stale"
-# Outdated output keeps its place, and does not flicker if it is replaced at once.
-_STYLE = f"<style>.{_STALE} {{ visibility: hidden; transition: visibility 0s 0.25s; }}</style>"
+_STYLE = Path(__file__).with_suffix(".css").read_text(encoding="utf-8")
 
 
 class _Text(widgets.HTML):
@@ -31,10 +32,16 @@ class Canvas(widgets.VBox):
 
     def __init__(self, on_click: ClickHandler | None, scroll_here: bool) -> None:
         self.status, self.body = widgets.HTML(), widgets.VBox()
-        parts = [self.status, self.body, widgets.HTML(_STYLE, layout={"display": "none"})]
+        parts = [self.status, self.body]
         super().__init__([*parts, ScriptBox("arrival")] if scroll_here else parts)
         self._on_click = on_click
         self._made: dict[type, list[Any]] = defaultdict(list)
+
+    def display_under(self, controls: list[widgets.Widget]) -> None:
+        """Put the controls and this canvas into the notebook."""
+        row = widgets.Box(controls, layout={"flex_flow": "row wrap"})
+        # An output of its own, since it must outlive the kernel's widgets.
+        display(HTML(f'<style class="remorph-style">{_STYLE}</style>'), widgets.VBox([row, self]))
 
     def say(self, status: str) -> None:
         """Show a status line."""

@@ -6,7 +6,6 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 import ipywidgets as widgets
-from IPython.display import display
 from traitlets import TraitError
 
 from remorph_nb.errors import RemorphError
@@ -59,8 +58,7 @@ class Panel:
         self._button = widgets.Button(description=button, button_style="primary")
         self._button.on_click(lambda _: self._draw(0))
         self.canvas = Canvas(on_click, scroll_here=self._key == next(iter(_panels)))
-        row = [*self.controls.values(), *([self._button] if button else [])]
-        display(widgets.VBox([widgets.Box(row, layout={"flex_flow": "row wrap"}), self.canvas]))
+        self.canvas.display_under([*self.controls.values(), *([self._button] if button else [])])
         for leader in self._needed:
             leader._followers.append(self)
         for control in self.controls.values():
@@ -104,7 +102,7 @@ class Panel:
         """When a cell is run again, keep its uploads and choices, unless the parameter changed."""
         if earlier := _panels.get(self._key):
             earlier._held = True
-            earlier._outdate("", "A cell above was run again. Run this cell too.")
+            earlier._outdate("This output is from an earlier run. Run the cell again.", alike=True)
             for name, control in self.controls.items():
                 if isinstance(control, Menu):
                     control.inherit(earlier.controls[name])
@@ -161,14 +159,17 @@ class Panel:
         for follower in self._followers:
             follower._after_pause(follower.refresh)
 
-    def _outdate(self, own_status: str, followers_status: str = "") -> None:
-        """Forget this result and all that follow from it, and hide them."""
+    def _outdate(self, status: str, alike: bool = False) -> None:
+        """Forget this result and all that follow from it, and hide them.
+
+        With `alike`, the followers show the same status.
+        """
         self.result, self.is_current = None, False
         if self._timer:
             self._timer.cancel()
-        self.canvas.hide(own_status)
+        self.canvas.hide(status)
         for follower in self._followers:
-            follower._outdate(followers_status or _WAITING, followers_status)
+            follower._outdate(status if alike else _WAITING, alike)
 
     def _after_pause(self, action: Callable[[], None]) -> None:
         if self._timer:

@@ -25,14 +25,18 @@ def watch(page):
 
 
 class LiveNotebook:
-    def __init__(self, page, server, name):
+    def __init__(self, page, server, name, run=True):
         self.page = page
         page.goto(f"{server['url']}lab/tree/{name}?reset&token={server['token']}")
         page.wait_for_function(
             "window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus == 'idle'"
         )
-        page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
         self.body = page.locator(".jp-Notebook:visible")
+        if run:
+            self.run_all()
+
+    def run_all(self):
+        self.page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
         self.settle()
 
     def settle(self):
@@ -90,5 +94,11 @@ class LiveNotebook:
 
     def shows(self, text):
         """Wait for text in an output, not in a cell's code."""
-        outputs = self.body.locator(".jp-OutputArea-output")
-        expect(outputs.get_by_text(text).first).to_be_visible()
+        expect(self._visible(text).first).to_be_visible()
+
+    def hides(self, text):
+        """Wait until no output shows the text."""
+        expect(self._visible(text)).to_have_count(0)
+
+    def _visible(self, text):
+        return self.body.locator(".jp-OutputArea-output").get_by_text(text).filter(visible=True)

@@ -5,22 +5,27 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
 from io import StringIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from unittest.mock import patch
 
 import ipywidgets as widgets
-import nbformat
 from timing import Result, best_time, print_table
 
 import remorph_nb as rm
 from remorph_nb.report.parameters import report_notebooks
+from remorph_nb.report.sequels import with_sequel
+from remorph_nb.runner import one_thread
 from remorph_nb.simulation.bones import simulate_bones, simulate_fossil
 from remorph_nb.widgets import Panel
+
+# A first result comes from one thread, so its processor time is its time on an idle computer.
+CLOCK = time.process_time
 
 
 def command(*arguments: object) -> None:
@@ -47,7 +52,9 @@ def at_three_sizes(folder: Path) -> Iterator[Result]:
 
 
 def another_value(control: Any) -> Any:
-    """A neighbouring setting; None for text, files and lists."""
+    """A neighbouring setting; None for text and files."""
+    if isinstance(control, widgets.SelectMultiple):
+        return control.value[:-1] or None
     if isinstance(control, widgets.Dropdown):
         offline = [option for option in control.options if not str(option).startswith("bat_")]
         return offline[(offline.index(control.value) + 1) % len(offline)] if offline[1:] else None
@@ -58,31 +65,51 @@ def another_value(control: Any) -> Any:
     return None
 
 
-async def control_times(notebook: Path, parameters: dict[str, str]) -> list[tuple[float, str]]:
-    """Seconds from a change to its output's being sent. In a loop, followers wait their turn."""
+def first_result_time(panel: Panel, control: Any, value: Any) -> float:
+    """Seconds from a change until the first figure or table is sent, or else all of the text."""
+    sent, draw_all = [], panel.run
+
+    def timed(stage: int, draw: Callable[[Any], None]) -> Any:
+        def timed_draw(item: Any) -> None:
+            draw(item)
+            if not isinstance(item, str):
+                sent.append(CLOCK())
+
+        return draw_all(stage, timed_draw)
+
+    with patch.object(panel, "run", timed):
+        start = CLOCK()
+        control.value = value
+    return min(sent, default=CLOCK()) - start
+
+
+async def control_times(notebook: Path, parameters: dict[str, str]) -> dict[str, float | None]:
+    """By control; None for one that waits for a button. In a loop, followers wait their turn."""
     names: dict[str, Any] = {}
-    for cell in nbformat.read(notebook, as_version=4).cells:
-        if cell.cell_type == "code":
-            exec(cell.source, names)
-            names |= parameters if "parameters" in cell.metadata.get("tags", ()) else {}
-    times = []
-    for panel in reversed([value for value in names.values() if isinstance(value, Panel)]):
-        for control in panel.controls.values():
+    for cell in with_sequel(notebook)["cells"]:
+        if cell["cell_type"] == "code":
+            exec("".join(cell["source"]), names)
+            names |= parameters if "parameters" in cell["metadata"].get("tags", ()) else {}
+    times = {}
+    for name, panel in reversed(names.items()):
+        for control in panel.controls.values() if isinstance(panel, Panel) else ():
             if (value := another_value(control)) is not None:
-                before, start = control.value, time.perf_counter()
-                control.value = value
-                times.append((time.perf_counter() - start, control.description))
+                before, seconds = control.value, first_result_time(panel, control, value)
+                times[f"{control.description} ({name})"] = None if panel.has_button else seconds
                 control.value = before
     return times
 
 
 def controls(name: str, size: str = "", **parameters: str) -> Iterator[Result]:
-    with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
+    with redirect_stdout(StringIO()), redirect_stderr(StringIO()), one_thread():
         times = asyncio.run(control_times(report_notebooks()[name], parameters))
-    longest, slowest = max(times)
-    quick = sum(seconds <= 0.2 for seconds, _ in times)
-    job = f"Slowest control of {name}{size}: {slowest}; {quick} of {len(times)} within 0.2 s"
-    yield Result(job, longest)
+    timed = {label: seconds for label, seconds in times.items() if seconds is not None}
+    if timed:
+        slowest = max(timed, key=timed.get)
+        quick = sum(seconds <= 0.2 for seconds in timed.values())
+        waiting = f", {len(times) - len(timed)} wait for a button" if times != timed else ""
+        job = f"Slowest first result of {name}{size}: {slowest}"
+        yield Result(f"{job}; {quick} of {len(timed)} within 0.2 s{waiting}", timed[slowest])
 
 
 def run() -> Iterator[Result]:

@@ -43,12 +43,13 @@ class Panel:
         self._refining = {k: v for k, v in inputs.items() if isinstance(v, Refining)}
         self.controls = {k: v for k, v in inputs.items() if k not in self._refining}
         self.result: Any = None
+        self.has_button = bool(button)
         self.is_current = self._held = False
         self._followers: list[Panel] = []
         self._timer: asyncio.TimerHandle | None = None
         if is_static():
             self._fill_menus()
-            self.result, self.is_current = self._run(-1, show), True
+            self.result, self.is_current = self.run(-1, show), True
             return
 
         labels = ((name, control.description) for name, control in self.controls.items())
@@ -92,7 +93,7 @@ class Panel:
         """Draw again, or with a button, hide the output until it is pressed."""
         if self._held or is_static():
             return
-        if not self._button.description:
+        if not self.has_button:
             self._draw(0)
         elif self._is_ready():
             self._outdate(f"The inputs have changed. Press {self._button.description}.")
@@ -120,7 +121,7 @@ class Panel:
                 if isinstance(control, Menu):
                     control.fill(*(leader.result for leader in self._leaders))
 
-    def _run(self, stage: int, draw: Callable[[Item], None]) -> Any:
+    def run(self, stage: int, draw: Callable[[Item], None]) -> Any:
         """Pass each of the view's items to `draw`, and return the view's result."""
         effort = {name: levels.at(stage) for name, levels in self._refining.items()}
         output = self._view(*(leader.result for leader in self._leaders), **self.values, **effort)
@@ -144,7 +145,7 @@ class Panel:
         try:
             self._fill_menus()
             with self.canvas.drawing(downloads=is_last) as draw:
-                result = self._run(stage, draw)
+                result = self.run(stage, draw)
         except Exception as error:
             self.canvas.fail(without_upload_folders(str(error) or type(error).__name__))
             if not isinstance(error, RemorphError):

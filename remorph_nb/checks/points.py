@@ -16,12 +16,12 @@ WORTH_A_LOOK = 4.0  # times the usual misfit to the median shape
 SUSPECT_SCORE = 7.0  # enough, if a swap, a decimal or the origin explains it
 COMPANIONS = 6  # the nearest landmarks, of which none may share a gross error
 GROSS_SCORE = 40.0  # enough without an explanation; so is `HIGH_SCORE`, at an offset beyond `FAR`
-LEAST_OFFSET, FAR = 0.05, 0.5
+LEAST_OFFSET, FAR, OFF_THE_BONE = 0.05, 0.5, 3.0
 # Distances between shapes are those of `Likeness`, where two specimens taken at random are 1 apart.
 FEW_LANDMARKS = 20
 UNLIKE_ANY = 1.2
 GAIN, GAIN_OF_A_GUESS = 2.0, 6.0  # times nearer to another specimen, after a correction
-ORIGIN = "at the origin"
+ORIGIN, SWAPPED, STRAY = "at the origin", "swapped", "far from its neighbours"
 
 
 class Fault(NamedTuple):
@@ -76,32 +76,33 @@ def gross_points(coords: Floats, fit: Similarity, template: Floats, known: int =
         misfits = np.nansum(squared_length(residuals), axis=1)
         pool = coords[spread_over(misfits[: known or None], MOST_ASKED)]
         odd = np.flatnonzero(misfits > WORTH_A_LOOK * np.median(misfits[: known or None]))
-        odd = np.setdiff1d(odd[odd >= known], [fault.row for fault in faults])
+        odd = odd[odd >= known]
         for row in odd[np.argsort(-misfits[odd])][:MOST_ASKED].tolist():
-            faults += _by_trial(row, coords[row], pool)
-    return faults
+            tried, others = _by_trial(row, coords[row], pool), [f for f in faults if f.row != row]
+            if tried and (tried.cause == SWAPPED or len(others) == len(faults)):
+                faults = [*others, tried]
+    return sorted(faults)
 
 
-def _by_trial(row: int, points: Floats, pool: Floats) -> list[Fault]:
+def _by_trial(row: int, points: Floats, pool: Floats) -> Fault | None:
     """With few landmarks, try every correction, and see if one makes a bone like the others."""
     present = np.flatnonzero(~np.isnan(points[:, 0])).tolist()
     if len(present) < FEWEST_TO_RANK:
-        return []
-    faults = [Fault(row, pair, "swapped") for pair in combinations(present, 2)]
+        return None
+    faults = [Fault(row, pair, SWAPPED) for pair in combinations(present, 2)]
     for at in present:
-        faults.append(Fault(row, (at,), "far from its neighbours" if points[at].any() else ORIGIN))
+        faults.append(Fault(row, (at,), STRAY if points[at].any() else ORIGIN))
     trials = np.tile(points, (len(faults) + 1, 1, 1))  # the last stays as it is
     for trial, (_, which, cause) in zip(trials, faults, strict=False):
-        trial[list(which)] = points[list(which[::-1])] if cause == "swapped" else np.nan
+        trial[list(which)] = points[list(which[::-1])] if cause == SWAPPED else np.nan
     pool = pool[~np.all(np.isclose(pool, points, equal_nan=True), axis=(1, 2))]
     near = Likeness(np.vstack([pool, trials]), len(pool)).nearest(
         len(pool) + np.arange(len(trials)), np.arange(len(pool))
     )
     *after, before = near.distances[:, 0]
-    needed = [GAIN_OF_A_GUESS if cause.startswith("far") else GAIN for *_, cause in faults]
-    left_over = np.multiply(after, needed)
+    left_over = np.multiply(after, [GAIN_OF_A_GUESS if f.cause == STRAY else GAIN for f in faults])
     return (
-        [faults[left_over.argmin()]] if max(left_over.min(), UNLIKE_ANY) < before < np.inf else []
+        faults[left_over.argmin()] if max(left_over.min(), UNLIKE_ANY) < before < np.inf else None
     )
 
 
@@ -122,15 +123,15 @@ def _against_neighbours(
         point, partner = coords[row, columns[at]], expectation.swap_partner(row, at)
         which = [at] if partner is None else sorted([at, partner])
         if partner is not None:
-            cause = "swapped"
+            cause = SWAPPED
         elif not point.any():
             cause = ORIGIN
         elif not _moved_alone(aligned[row], template, at, offsets[row, at] * radius):
             continue
         elif _mended_by_a_decimal(point, expected[row, at]):
             cause = "a slipped decimal"
-        elif expectation.scores[row, at] > (HIGH_SCORE if offsets[row, at] > FAR else GROSS_SCORE):
-            cause = "far from its neighbours"
+        elif _inexcusable(expectation.scores[row], at, offsets[row, at]):
+            cause = STRAY
         else:
             continue
         faults[row, *which] = Fault(row, tuple(columns[which].tolist()), cause)
@@ -151,6 +152,13 @@ def _moved_alone(aligned: Floats, template: Floats, landmark: int, offset: float
     others = np.setdiff1d(np.flatnonzero(~np.isnan(shifts[:, 0])), landmark)
     nearest = others[np.argsort(squared_length(template[others] - template[landmark]))[:COMPANIONS]]
     return not np.any(squared_length(shifts[nearest] - shifts[landmark]) < (0.7 * offset) ** 2)
+
+
+def _inexcusable(scores: Floats, landmark: int, offset: float) -> bool:
+    """Whether a point is gross without a known cause, given its specimen's scores (landmarks,)."""
+    # Curves spaced up to a break can take over the fit, and then many sound points look displaced.
+    alone = np.sum(scores > scores[landmark] / 4) <= 2 or offset > OFF_THE_BONE
+    return bool(alone and scores[landmark] > (HIGH_SCORE if offset > FAR else GROSS_SCORE))
 
 
 def _mended_by_a_decimal(point: Floats, expected: Floats) -> bool:

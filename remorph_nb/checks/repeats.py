@@ -22,9 +22,9 @@ from remorph_nb.tables.vocabulary import (
 BLOCK = 256  # specimens of like size that are compared at a time, with as many on either hand
 MOST_NAMESAKES = 4  # an id that more specimens share is a label, such as a species
 # A near copy is nearer than this share of the distance to the next specimen, and of the same size.
-NEAR, SAME_SIZE = 0.7, 0.03
+NEAR, SAME_SIZE = 0.75, 0.03
 EXACT = 0.01  # nearer than this, it is a copy at any size
-FALSE_DISCOVERY_RATE = 0.002
+STRICT_CHANCE, LENIENT_CHANCE = 0.002, 0.1  # of a false copy: for a lone one, and among many
 
 
 def individuals(data: Landmarks) -> Indices:
@@ -66,7 +66,7 @@ def repeats_of(
             np.vstack([reference.coords[:, kept], coords[rows][:, kept]]), len(pool)
         )
         near = likeness.nearest(len(pool) + np.arange(len(rows)), pool)
-        found, ranks = np.nonzero(_copy_chances(near) < FALSE_DISCOVERY_RATE)
+        found, ranks = np.nonzero(_copy_chances(near) < STRICT_CHANCE)
         same[rows[found], near.rows[found, ranks]] = True
 
     # Small numbers are positions in a file, which two files share by accident.
@@ -98,10 +98,13 @@ def near_copies(coords: Floats) -> Indices:
     ]
     near = Neighbours(*(np.concatenate(blocks) for blocks in zip(*found, strict=True)))
     chances = _copy_chances(near)
-    # Benjamini and Hochberg's rule: where many specimens have a copy, less evidence is needed.
-    best = np.sort(chances.min(axis=1))
-    limits = FALSE_DISCOVERY_RATE * np.arange(1, len(best) + 1) / len(best)
-    rows, ranks = np.nonzero(chances <= limits[best <= limits].max(initial=-1))
+    # A step-up rule, as Benjamini and Hochberg's but steeper: a sample with many copies was
+    # digitised twice, so each one needs less evidence.
+    best = np.sort(chances[:, 0])
+    ranks = np.arange(1, len(best) + 1)
+    limits = np.minimum(STRICT_CHANCE * ranks, LENIENT_CHANCE) * ranks / len(best)
+    accepted = (chances == chances[:, :1]) & (chances <= limits[best <= limits].max(initial=-1))
+    rows, ranks = np.nonzero(accepted | (chances <= limits[0]))
     return np.unique(np.sort(np.c_[order[rows], near.rows[rows, ranks]], axis=1), axis=0)
 
 

@@ -29,18 +29,20 @@ def unit_factors(coords: Floats, known: int = 0) -> Floats:
     blocks = np.array_split(np.arange(len(sizes)), 1 + len(sizes) // 2000)
     excess = np.concatenate([_excess(likeness, rows, pool, slips) for rows in blocks])
     left_over = (excess - slips)[pool]
-    usual = np.abs(left_over) < 0.5
-    if usual.sum() < LIKE_SHAPES:
+    if np.sum(~np.isnan(left_over)) < LIKE_SHAPES:
         return 10**slips
     spread = 1.48 * np.nanmedian(np.abs(left_over))  # a robust standard deviation
+    usual = np.abs(left_over) < max(0.5, 3 * spread)
     low, high = np.quantile((sizes - slips)[pool[usual]], [0, 1])
 
     # For each slip: how far the mended size is from its shape's, and from the sample's range.
     mended = sizes[:, None] - SLIPS
     misfit = np.abs(excess[:, None] - SLIPS) + np.abs(mended - mended.clip(low, high))
-    best = np.where(SLIPS % 1, misfit + 0.15, misfit).argmin(axis=1)  # inches are rare
+    best = np.where(SLIPS % 1, misfit + 0.25, misfit).argmin(axis=1)  # inches are rare
     as_given, at_best = misfit[:, SLIPS == 0].ravel(), misfit[np.arange(len(best)), best]
-    unsupported = as_given - at_best > max(NEW_TAXON, 2 * spread)
+    # Odds of 1,000 to 1 under normal errors, since any of many references might be the odd one.
+    margin = 2 * spread if known else 2 * np.log(1000) * spread**2
+    unsupported = as_given - at_best > max(NEW_TAXON, margin)
     mends = (at_best < max(NEW_TAXON, 3 * spread)) | (np.abs(excess) > 0.9)
     return 10 ** np.where(unsupported & mends, SLIPS[best], slips * ~(as_given < at_best + 1e-9))
 
@@ -65,7 +67,7 @@ def _slips_of_clusters(sizes: Floats) -> Floats:
     evenly_spread = min(0.75 + 0.6 / np.sqrt(len(logs)), 0.95)  # seldom explains more
     for cut in (np.diff(logs).argmax(), explained.argmax()):
         odd, rest = sorted(np.split(order, [cut + 1]), key=len)
-        apart = logs[cut + 1] - logs[cut] > max(NEW_TAXON, 2 * sizes[rest].std())
+        apart = logs[cut + 1] - logs[cut] > max(NEW_TAXON, 3 * sizes[rest].std())
         if not (apart or explained[cut] > evenly_spread):
             continue
         # Either cluster may hold more than one unit.

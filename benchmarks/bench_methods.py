@@ -74,11 +74,13 @@ def bayesian_pca(bones):
 
 def full_protocol(bones):
     scenarios = paper_scenarios(bones).values()
-    folds = [(np.arange(1, len(bones)), np.array([0]))]
     for name in METHODS:
         method = make_method(name)
         seconds = best_time(
-            lambda method=method: [method.predict_folds(bones.coords, m, folds) for m in scenarios],
+            lambda method=method: [
+                method.predict_many([(bones.coords[1:], None, bones.coords[:1, ~m])], m)
+                for m in scenarios
+            ],
             repeats=1,
         )
         job = f"{name}: full protocol, 6 x 200 folds (timed on 6, scaled)"

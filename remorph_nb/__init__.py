@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from remorph_nb.io import write_landmarks as write_landmarks
     from remorph_nb.landmarks import LandmarkSet as LandmarkSet
     from remorph_nb.reconstruction.imputer import LandmarkImputer as LandmarkImputer
-    from remorph_nb.reconstruction.result import reconstruct as reconstruct
+    from remorph_nb.reconstruction.reconstruct import reconstruct as reconstruct
     from remorph_nb.reconstruction.validation import cross_validate as cross_validate
     from remorph_nb.reconstruction.validation import summarize_errors as summarize_errors
 
@@ -26,7 +26,7 @@ _HOMES = {
     "cross_validate": "reconstruction.validation",
     "load_dataset": "datasets",
     "read_landmarks": "io",
-    "reconstruct": "reconstruction.result",
+    "reconstruct": "reconstruction.reconstruct",
     "summarize_errors": "reconstruction.validation",
     "write_landmarks": "io",
 }

@@ -15,6 +15,17 @@ def listed(items: Iterable[object], most: int = 6, separator: str = ", ") -> str
     return separator.join(texts[:most]) + rest
 
 
+def numbered(positions: Iterable[int], most: int = 12) -> str:
+    """Landmarks' positions as their numbers from 1, with runs joined: ``1-5, 12``."""
+    runs: list[list[int]] = []
+    for position in sorted(positions):
+        if runs and runs[-1][1] == position:
+            runs[-1][1] += 1
+        else:
+            runs.append([position + 1, position + 1])
+    return listed((f"{first}-{last}" if last > first else first for first, last in runs), most)
+
+
 def unknown(kind: str, name: object, known: Iterable[object]) -> RemorphError:
     """Build the error for a name that is not among `known`, with the nearest spelling."""
     choices = [str(choice) for choice in known]

@@ -6,7 +6,7 @@ These fits may reflect. They serve to find faults in a sample, and never to anal
 import numpy as np
 
 from remorph_nb.geometry.rigid import Similarity, best_rotation, principal_frame
-from remorph_nb.landmarks import Floats
+from remorph_nb.landmarks import Floats, Mask
 
 TINY = 1e-12
 ROUNDS = 4
@@ -44,7 +44,9 @@ def _first_trust(coords: Floats) -> Floats:
     return weights
 
 
-def _weighted_fit(source: Floats, template: Floats, weights: Floats) -> Similarity:
+def weighted_fit(
+    source: Floats, template: Floats, weights: Floats | Mask, reflect: bool = True
+) -> Similarity:
     """Fit specimens whose gaps hold zeros and have no weight; `template` may hold NaN."""
     shares, target = _shares(weights * ~np.isnan(template[:, 0])), np.nan_to_num(template)
     origin, destination = shares @ source, shares @ target
@@ -52,7 +54,7 @@ def _weighted_fit(source: Floats, template: Floats, weights: Floats) -> Similari
     weighted = source * shares.mT
     cross = weighted.mT @ target
     flip = np.ones((*cross.shape[:2], 1))
-    flip[np.linalg.det(cross) < 0, 0] = -1
+    flip[(np.linalg.det(cross) < 0) & reflect, 0] = -1
     # The ratio of sizes, unlike the least-squares scale, does not shrink a poor match.
     own = np.einsum("npk,npk->n", weighted, source)[:, None, None]
     wanted = (shares @ squared_length(target) - squared_length(destination))[..., None]
@@ -64,7 +66,7 @@ def resistant_fit(coords: Floats, template: Floats) -> Similarity:
     """Fit specimens (n, landmarks, dims) to a template (landmarks, dims). Both may hold NaN."""
     filled, weights = np.nan_to_num(coords), _first_trust(coords)
     for _ in range(ROUNDS):
-        fit = _weighted_fit(filled, template, weights)
+        fit = weighted_fit(filled, template, weights)
         weights = trust(fit.apply(coords) - template, tolerance=3)
     return fit
 
@@ -84,7 +86,7 @@ def resistant_alignment(coords: Floats) -> tuple[Similarity, Floats]:
         template = template - np.nanmean(template, axis=0)
         template = template / (np.sqrt(np.nanmean(squared_length(template))) or 1.0)
         shared = (present & ~np.isnan(template[:, 0])).sum(axis=1)
-        fit = _weighted_fit(filled, template, weights)
+        fit = weighted_fit(filled, template, weights)
         aligned = fit.apply(coords)
         template = nan_median(aligned[shared >= min(3, shared.max())], 0)
         weights = trust(aligned - template, tolerance=3)

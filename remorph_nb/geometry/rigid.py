@@ -1,6 +1,7 @@
 """Batched rigid geometry. Configurations are (..., landmarks, dims); rotations are proper."""
 
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
@@ -120,6 +121,13 @@ def superimpose(source: Floats, target: Floats, scale: bool = False) -> Similari
     if scale:
         factor = (cross * rotation).sum(axis=(-2, -1)) / norm(moved) ** 2
     return Similarity(origin, rotation, factor[..., None, None], destination)
+
+
+def infinitesimal_motions(points: Floats) -> Floats:
+    """How points move under each small shift and turn, (motions, points, dims)."""
+    axes, points = np.eye(points.shape[1]), centred(points)
+    turns = [points @ (np.outer(a, b) - np.outer(b, a)) for a, b in combinations(axes, 2)]
+    return np.array([*(np.broadcast_to(axis, points.shape) for axis in axes), *turns])
 
 
 def principal_frame(points: Floats) -> Floats:

@@ -1,8 +1,6 @@
 """Methods side by side: the same damage, the same folds, and paired differences."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,68 +9,21 @@ import pandas as pd
 from scipy.stats import t as student
 
 from remorph_nb.errors import RemorphError, unknown
-from remorph_nb.landmarks import Floats, Indices, Landmarks, LandmarkSet, Mask
-from remorph_nb.reconstruction.methods import make_method
-from remorph_nb.reconstruction.methods.base import Method
-from remorph_nb.reconstruction.methods.reverse_engineering import Components
-from remorph_nb.reconstruction.preparation import (
-    group_codes,
-    group_labels,
-    one_sided,
-)
+from remorph_nb.landmarks import Landmarks
+from remorph_nb.reconstruction.held_out import make_folds
+from remorph_nb.reconstruction.methods import Components, Method, make_method
+from remorph_nb.reconstruction.references import prepare_references
 from remorph_nb.reconstruction.scenarios import cut
 from remorph_nb.reconstruction.validation import (
-    make_folds,
-    make_jobs,
-    predict_held_out,
-    score,
+    Comparison,
+    compare_methods,
+    held_out_units,
     summarize_errors,
 )
 
 ALL_SCENARIOS = "all scenarios"
 COMPONENT_COUNTS = (1, 2, 3, 5, 8, 12, 20, 30, 50, 80, 120, 180)
 SHARES_LOST = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
-
-
-@dataclass(frozen=True, eq=False)
-class Comparison:
-    """Out-of-fold estimates by several methods under several scenarios.
-
-    Attributes
-    ----------
-    bones : LandmarkSet
-    rows : int ndarray (tested,)
-    scenarios : dict of str to bool ndarray (landmarks,)
-    estimates : dict of (scenario, method) to ndarray (tested, missing, dims)
-    """
-
-    bones: LandmarkSet
-    rows: Indices
-    scenarios: dict[str, Mask]
-    estimates: dict[tuple[str, str], Floats]
-
-    @property
-    def methods(self) -> list[str]:
-        return list(dict.fromkeys(method for _, method in self.estimates))
-
-    @cached_property
-    def scores(self) -> pd.DataFrame:
-        """A row per scenario, method and specimen, as `cross_validate` gives."""
-        tested = self.bones[self.rows]
-        tables = [
-            pd.DataFrame(
-                {"scenario": scenario, "method": method, "specimen": tested.ids}
-                | score(tested.coords, self.scenarios[scenario], estimates)
-            )
-            for (scenario, method), estimates in self.estimates.items()
-        ]
-        return pd.concat(tables, ignore_index=True)
-
-    def completed(self, scenario: str, method: str) -> Floats:
-        """The tested specimens as `method` completed them, (tested, landmarks, dims)."""
-        coords = self.bones.coords[self.rows]
-        coords[:, self.scenarios[scenario]] = self.estimates[scenario, method]
-        return coords
 
 
 class Protocol:
@@ -87,7 +38,9 @@ class Protocol:
         of the sample at once. By default every specimen is left out in turn, as in the paper.
     groups : labels (specimens,) or a metadata column, optional
         Leave out a whole group at a time.
-    n_jobs, resume
+    semilandmarks, pairs, confirm
+        As for `cross_validate`.
+    n_jobs, resume, scheduler
         See `remorph_nb.runner.run_tasks`.
     """
 
@@ -98,35 +51,42 @@ class Protocol:
         groups: Any = None,
         n_jobs: int = -1,
         resume: str | Path | None = None,
+        *,
+        semilandmarks: Any = "auto",
+        pairs: Any = "auto",
+        confirm: bool = False,
+        scheduler: str | None = None,
     ) -> None:
-        bones, _ = one_sided(reference)
-        complete = ~bones.missing.any(axis=1)
-        labels = group_labels(bones, groups)
-        labels = None if labels is None else labels[complete]
-        self.bones, self.incomplete = bones[complete], bones[~complete].ids
-        self.by_group, self._codes = labels is not None, group_codes(labels)
-        self._run_options: dict[str, Any] = {"n_jobs": n_jobs, "resume": resume}
-        count, rows = len(self.bones), None
-        if tested is not None and tested < 2:
-            raise RemorphError(f"Test at least 2 specimens, not {tested}.")
+        references = prepare_references(reference, groups, semilandmarks, confirm)
+        complete = references.bones.missing.sum(axis=1) == 0
+        self.incomplete = references.bones[~complete].ids
+        self.references = references.subset(complete)
+        self.references.require_enough("Without its incomplete specimens, the reference")
+        self.bones, self.by_group = self.references.bones, references.labels is not None
+        self._running = {"n_jobs": n_jobs, "resume": resume, "scheduler": scheduler}
+        count, most = len(self.bones), None
+        self.tested = np.ones(count, dtype=bool)
         if tested is not None:
+            if tested < 2:
+                raise RemorphError(f"Test at least 2 specimens, not {tested}.")
             tested = min(tested, count)
-            rows = np.linspace(0, count - 1, tested).round().astype(int)
-            if labels is None:
-                labels = count + np.arange(count)
-                labels[rows] = np.arange(tested) % -(-tested // max(1, count // 10))
-        self.folds = make_folds(self.bones, labels, rows)
+            self.tested = np.isin(np.arange(count), np.linspace(0, count - 1, tested).round())
+            most = None if self.by_group else -(-tested // max(1, count // 10))
+        self.folds = make_folds(self.references, held_out_units(self.references), self.tested, most)
+        self._most_left_out = np.bincount(self.folds[self.folds >= 0]).max()
 
     def describe(self) -> str:
         """A sentence on what is tested, and on what that cuts from the paper's protocol."""
-        tested, count = sum(len(test) for _, test in self.folds), len(self.bones)
+        tested, count = self.tested.sum(), len(self.bones)
         if self.by_group:
             return f"{tested} of {count} specimens are tested, each with its whole group left out."
-        if len(self.folds) == count:
-            return f"Each of the {count} specimens is left out in turn: the paper's protocol."
+        if self.folds.max() + 1 == count:
+            return f"Each of the {count} specimens is left out in turn, as in the paper."
+        if self.folds.max() + 1 == len(set(self.references.individuals)):
+            return f"Each of the {count} specimens is left out in turn, with its repeats."
         return (
             f"Short run: {tested} of {count} specimens are tested, and left out up to "
-            f"{len(self.folds[0][1])} at a time. The paper leaves out every specimen in turn."
+            f"{self._most_left_out} at a time. The paper leaves out every specimen in turn."
         )
 
     def compare(
@@ -136,23 +96,16 @@ class Protocol:
         n_components: Components = "auto",
     ) -> Comparison:
         """Run every method under every scenario; the arguments are those of `cross_validate`."""
-        jobs = make_jobs(self.bones, missing, methods, n_components)
-        scenarios = {scenario: mask for (scenario, _), (_, mask) in jobs.items()}
-        rows, estimates = predict_held_out(
-            self.bones.coords,
-            list(jobs.values()),
-            self.folds,
-            self._codes,
-            progress="Comparing",
-            **self._run_options,
+        options: dict[str, Any] = self._running | {"progress": "Comparing"}
+        return compare_methods(
+            self.references, self.folds, self.tested, missing, methods, n_components, **options
         )
-        return Comparison(self.bones, rows, scenarios, dict(zip(jobs, estimates, strict=True)))
 
     def error_by_components(self, missing: Any, method: str = "re-lr") -> pd.DataFrame:
         """`summarize_errors` with a row per ``components``: counts, then ``0.95`` and ``auto``."""
         preserved, dims = (~self.bones.mask(missing)).sum(), self.bones.shape[2]
         pose = dims * (dims + 1) // 2
-        most = min(preserved * dims - pose, *(len(train) - 1 for train, _ in self.folds))
+        most = min(preserved * dims - pose, len(self.bones) - self._most_left_out - 1)
         counts = [count for count in COMPONENT_COUNTS if count < 0.9 * most]
         choices: list[Components] = [*counts, int(most), 0.95, "auto"]
         methods = {str(choice): make_method(method, choice) for choice in choices}

@@ -1,25 +1,33 @@
-"""`reconstruct`: completed fossils, with how far to trust them."""
+"""`Reconstruction`: completed fossils, with how far to trust them."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from remorph_nb.errors import RemorphError, listed
-from remorph_nb.landmarks import Floats, Landmarks, Mask
-from remorph_nb.reconstruction.imputer import Damage, LandmarkImputer
-from remorph_nb.reconstruction.methods.reverse_engineering import Components
-from remorph_nb.reconstruction.preparation import (
-    group_codes,
-    mixed_sides_message,
-    require_other_groups,
+from remorph_nb.errors import RemorphError
+from remorph_nb.geometry.rigid import centroid_size
+from remorph_nb.landmarks import Floats, LandmarkSet, Mask
+from remorph_nb.reconstruction import account
+from remorph_nb.reconstruction.damage import Damage, Frame
+from remorph_nb.reconstruction.held_out import score
+from remorph_nb.reconstruction.measurements import (
+    Measure,
+    measured,
+    numeric_column,
+    predicted,
+    standard_measures,
 )
+from remorph_nb.reconstruction.references import References
 from remorph_nb.reconstruction.rehearsal import Rehearsal
-from remorph_nb.runner import cell_seed, one_thread
+from remorph_nb.reconstruction.semilandmarks import Semilandmarks
+from remorph_nb.reconstruction.stage import Stage
+from remorph_nb.runner import cell_seed
 
-SIZE_TOLERANCE = 1.1
+_MEASURED = ["measurement", "estimate", "low", "high", "definition"]
 
 
 class Reconstruction:
@@ -27,18 +35,26 @@ class Reconstruction:
 
     Attributes
     ----------
+    references : References
     bones : LandmarkSet
         The fossils, completed, ready for `write_landmarks`.
-    imputer : LandmarkImputer
+    frame : Frame
     damages : list of Damage
         The fossils, sorted by which landmarks they lack.
-    seed : int
+    settings : dict
+        The keywords of `reconstruct`.
     """
 
-    def __init__(self, imputer: LandmarkImputer, fossils: Landmarks, seed: int = 0) -> None:
-        self.imputer, self.seed = imputer, seed
-        self.bones, self.damages = imputer.complete(fossils)
-        self._complete = ~imputer.reference_.missing.any(axis=1)
+    def __init__(
+        self,
+        references: References,
+        bones: LandmarkSet,
+        frame: Frame,
+        damages: list[Damage],
+        settings: dict[str, Any],
+    ) -> None:
+        self.references, self.bones, self.frame = references, bones, frame
+        self.damages, self.settings = damages, settings
 
     @property
     def coords(self) -> Floats:
@@ -52,45 +68,48 @@ class Reconstruction:
 
     @property
     def mirrored(self) -> Mask:
-        """Which fossils were completed as mirror images, (specimens,)."""
-        mirrored = np.zeros(len(self.bones), dtype=bool)
-        for damage in self.damages:
-            mirrored[damage.rows] = damage.mirrored
-        return mirrored
+        """Which fossils are of the other side than the references, (specimens,)."""
+        return self.frame.mirrored
+
+    @property
+    def reference(self) -> LandmarkSet:
+        """The references as they were used: of one side, and without gross errors."""
+        return self.references.bones
+
+    @property
+    def semilandmarks(self) -> Semilandmarks:
+        """Which points counted as semilandmarks."""
+        return self.references.semilandmarks
 
     @property
     def notes(self) -> list[str]:
-        """What was done to sides and units."""
-        notes, reference = [], self.imputer.reference_
-        if self.imputer.mirrored_references_:
-            notes.append(mixed_sides_message(self.imputer.mirrored_references_))
-        if self.mirrored.any():
-            notes.append(
-                "Of the other side than the references, so completed as a mirror image and "
-                f"returned on its own side: {listed(np.array(self.bones.ids)[self.mirrored], 20)}."
-            )
-        if any(damage.to_own_unit != 1 for damage in self.damages):
-            notes.append(
-                f"The references were converted from {reference.units} to {self.bones.units}."
-            )
-        return notes
+        """What was done to sides, units, faults and repeats."""
+        return list(account.notes(self))
 
     @cached_property
-    def rehearsals(self) -> list[Rehearsal]:
-        """A rehearsal on the complete references for each of `damages`."""
-        labels = self.imputer.groups_
-        groups = group_codes(None if labels is None else labels[self._complete])
-        if labels is not None and groups is not None:
-            require_other_groups(labels[self._complete])
-        reference = self.imputer.reference_.coords[self._complete]
-        with one_thread():
-            return [
-                Rehearsal(self.imputer.method_, reference[:, damage.used], damage.missing, groups)
-                for damage in self.damages
-            ]
+    def cautions(self) -> dict[str, list[str]]:
+        """Reasons not to trust a result, by the id of each fossil that has any."""
+        found: dict[str, list[str]] = {}
+        for stage in self.stages:
+            for row, reason in account.cautions(stage):
+                found.setdefault(self.bones.ids[row], []).append(reason)
+        return found
+
+    def protocol(self) -> list[str]:
+        """Sentences on how the rehearsal was run, and on what it cannot speak for."""
+        return list(account.protocol(self))
+
+    @cached_property
+    def stages(self) -> list[Stage]:
+        """Where each of `damages` is rehearsed."""
+        return [Stage(damage, self.settings) for damage in self.damages]
 
     def _rehearsed(self) -> Iterator[tuple[Damage, Rehearsal]]:
-        return zip(self.damages, self.rehearsals, strict=True)
+        return ((stage.damage, stage.rehearsal) for stage in self.stages)
+
+    def like_references(self, coords: Floats) -> Floats:
+        """Bring `coords` or samples of them to the references' landmark order, side and unit."""
+        return self.frame.like_references(coords)
 
     def radius(self, level: float = 0.9) -> Floats:
         """How near each estimate the true point lies, with probability `level`.
@@ -102,79 +121,143 @@ class Reconstruction:
         """
         radii = np.zeros(self.estimated.shape)
         for damage, rehearsal in self._rehearsed():
-            radii[damage.lost] = rehearsal.radius(damage.coords, level) * damage.to_own_unit
-        return radii
+            radii[damage.lost(self.frame)] = rehearsal.radius(damage.coords, level)
+        return radii * self.frame.to_own_unit
 
     def sample(self, n: int = 200, seed: int | None = None) -> Floats:
         """Plausible completions, (n, specimens, landmarks, dims). Measured points never move."""
         samples = np.repeat(self.coords[None], max(n, 0), axis=0)
         for row in np.flatnonzero(self.estimated.any(axis=1)).tolist():
             damage, moves = self.damage_of(row), self.displacements(row, n, seed)
-            samples[:, row, damage.columns[damage.missing]] += damage.restore(moves)[:, 0]
+            columns = damage.lost(self.frame)[1][0]
+            samples[:, row, columns] += self.frame.restore(moves, damage.rows)[:, 0]
         return samples
 
-    def _pattern_of(self, row: int) -> int:
-        for pattern, damage in enumerate(self.damages):
-            if row in damage.rows:
-                return pattern
+    def _stage_of(self, row: int) -> Stage:
+        for stage in self.stages:
+            if row in stage.damage.rows:
+                return stage
         raise RemorphError(
             f"No landmark of specimen {self.bones.ids[row]} was estimated. Choose a broken one."
         )
 
     def damage_of(self, row: int) -> Damage:
         """The damage of the fossil in `row`, for it alone."""
-        damage = self.damages[self._pattern_of(row)]
-        return damage.only(list(damage.rows).index(row))
+        damage = self._stage_of(row).damage
+        own = damage.rows == row
+        return replace(damage, rows=damage.rows[own], coords=damage.coords[own])
 
     def displacements(self, row: int, n: int, seed: int | None = None) -> Floats:
         """One fossil's sampled errors (n, 1, missing, dims), in the reference's side and unit."""
         if n < 1:
             raise RemorphError(f"Ask for at least one sample, not {n}.")
         # A stream per fossil, by name: independent errors, whatever else is in the call.
-        stream = cell_seed(self.seed if seed is None else seed, self.bones.ids[row])
-        rehearsal = self.rehearsals[self._pattern_of(row)]
-        return rehearsal.displacements(self.damage_of(row).coords, n, stream)
+        stream = cell_seed(self.settings["seed"] if seed is None else seed, self.bones.ids[row])
+        return self._stage_of(row).rehearsal.displacements(self.damage_of(row).coords, n, stream)
 
-    @property
-    def cautions(self) -> dict[str, list[str]]:
-        """Reasons not to trust a result, by the id of each fossil that has any."""
-        found: dict[str, list[str]] = {}
-        for damage, rehearsal in self._rehearsed():
-            ours, plain = (
-                np.median(errors["error_in_place"])
-                for errors in (rehearsal.errors, rehearsal.errors_of("mean"))
-            )
-            unfamiliar = rehearsal.unfamiliar_shape(damage.coords)
-            sizes = rehearsal.size_beyond_range(damage.coords)
-            for row, odd, size in zip(damage.rows, unfamiliar, sizes, strict=True):
-                reasons = {
-                    "The shape of its preserved part lies outside the variation of the references, "
-                    "so the error may exceed the one shown.": odd,
-                    f"Its preserved part is {size:.2f} times the size of the "
-                    f"{'largest' if size > 1 else 'smallest'} reference's, so the estimate "
-                    "extrapolates.": not 1 / SIZE_TOLERANCE <= size <= SIZE_TOLERANCE,
-                    "In rehearsal this method did not beat the mean form, so the estimate says "
-                    "nothing about this individual.": ours >= plain,
-                }
-                if applying := [reason for reason, applies in reasons.items() if applies]:
-                    found.setdefault(self.bones.ids[row], []).extend(applying)
-        return found
+    def _by_fossil(self, tables: list[dict[str, Any]], columns: list[str]) -> pd.DataFrame:
+        """Join tables whose "specimen" holds rows, in the fossils' order and with their ids."""
+        if not tables:
+            return pd.DataFrame(columns=["specimen", *columns])
+        table = pd.concat(map(pd.DataFrame, tables)).sort_values("specimen", kind="stable")
+        table["specimen"] = np.array(self.bones.ids)[table["specimen"]]
+        return table[["specimen", *columns]].reset_index(drop=True)
 
     def summary(self, level: float = 0.9) -> pd.DataFrame:
-        """A row per completed fossil: its damage, side, expected error and cautions."""
-        radii, cautions = self.radius(level), self.cautions
-        rows = {}
-        for number, (damage, rehearsal) in enumerate(self._rehearsed(), start=1):
-            expected = rehearsal.expected_error(damage.coords) * damage.to_own_unit
-            for row, error, mirrored in zip(damage.rows, expected, damage.mirrored, strict=True):
-                rows[row] = (
-                    *(self.bones.ids[row], number, damage.missing.sum(), mirrored, error),
-                    *(radii[row].max(), " ".join(cautions.get(self.bones.ids[row], ()))),
+        """A row per completed fossil: its damage, side, expected error and cautions.
+
+        ``worst_group_error`` is the median error of the held-out group that fared worst, at the
+        fossil's size.
+        """
+        radii, ids, unit = self.radius(level), self.bones.ids, self.frame.to_own_unit
+        tables = []
+        for number, stage in enumerate(self.stages, start=1):
+            damage = stage.damage
+            worst, share = stage.worst_group()
+            tables.append(
+                {
+                    "specimen": damage.rows,
+                    "damage": number,
+                    "estimated": damage.missing.sum(),
+                    "mirrored": self.mirrored[damage.rows],
+                    "expected_error": stage.rehearsal.expected_error(damage.coords) * unit,
+                    "worst_group_error": share * centroid_size(damage.coords) * unit,
+                    "worst_group": worst,
+                    "largest_radius": radii[damage.rows].max(axis=1),
+                    "cautions": [" ".join(self.cautions.get(ids[row], ())) for row in damage.rows],
+                }
+            )
+        columns = ["damage", "estimated", "mirrored", "expected_error", "worst_group_error"]
+        return self._by_fossil(tables, [*columns, "worst_group", "largest_radius", "cautions"])
+
+    def measurements(
+        self,
+        level: float = 0.9,
+        distances: Sequence[Any] = (),
+        predict: Sequence[str] = (),
+        measures: Mapping[str, Measure] | None = None,
+    ) -> pd.DataFrame:
+        """Length, centroid size and more of every fossil, with intervals, in the fossil's unit.
+
+        Parameters
+        ----------
+        distances : sequence of landmark pairs
+            Each by name or number from 1, such as ``(1, 17)`` or ``"1+17"``.
+        predict : sequence of str
+            Numeric metadata columns of the references, such as stature or body mass.
+        measures : dict of name to function, optional
+            Each maps bones (n, landmarks, dims), in the references' terms, to lengths (n,).
+
+        Returns
+        -------
+        DataFrame
+            ``specimen``, ``measurement``, ``estimate``, ``low``, ``high`` and ``definition``.
+        """
+        tables = []
+        for damage, rehearsal in self._rehearsed():
+            found = []
+            for name, definition, measure in standard_measures(
+                self.reference, damage.used, distances, measures or {}
+            ):
+                ends = measured(rehearsal, measure, damage.coords, level) * self.frame.to_own_unit
+                found.append((name, *ends, definition))
+            for name in [predict] if isinstance(predict, str) else predict:
+                values = numeric_column(damage.references.bones, name)[rehearsal.rows]
+                ends = predicted(rehearsal, values, damage.coords, level)
+                found.append((name, *ends, "predicted from the completed bone's size and girth"))
+            tables += [
+                dict(zip(_MEASURED, row, strict=True), specimen=damage.rows) for row in found
+            ]
+        return self._by_fossil(tables, _MEASURED)
+
+    def attribution(self) -> pd.DataFrame:
+        """Which of the references' groups each fossil's preserved part belongs to, if any.
+
+        Returns
+        -------
+        DataFrame
+            A row per fossil and group. ``typicality`` is the share of the group's own members that
+            lie further from its mean. ``probability`` assumes that the fossil is of one of the
+            groups, and is NaN if it is atypical of all. Both are NaN for a group in which no
+            reference has this part. ``accuracy`` is that on held-out references with this damage.
+        """
+        labels = self.references.labels
+        if labels is None or not any(labels):
+            raise RemorphError("Attribution needs the references' taxa. Name a column as groups.")
+        tables = []
+        for stage in self.stages:
+            probability, typicality, accuracy = stage.affinity
+            for group in sorted(set(labels) - {""}):
+                tables.append(
+                    {
+                        "specimen": stage.damage.rows,
+                        "group": group,
+                        "probability": probability.get(group, np.nan),
+                        "typicality": typicality.get(group, np.nan),
+                        "accuracy": accuracy,
+                    }
                 )
-        columns = ["specimen", "damage", "estimated", "mirrored", "expected_error"]
-        return pd.DataFrame(
-            [rows[row] for row in sorted(rows)], columns=[*columns, "largest_radius", "cautions"]
-        )
+        return self._by_fossil(tables, ["group", "probability", "typicality", "accuracy"])
 
     def points(self, level: float = 0.9) -> pd.DataFrame:
         """A row per specimen and landmark: coordinates, status, and radius at `level`."""
@@ -200,53 +283,29 @@ class Reconstruction:
 
         Each damage is a scenario; with `specimen`, only that fossil's is reported.
         """
-        ids = np.array(self.imputer.reference_.ids)[self._complete]
         tables = []
-        for number, (damage, rehearsal) in enumerate(self._rehearsed(), start=1):
+        for number, stage in enumerate(self.stages, start=1):
+            damage, rehearsal = stage.damage, stage.rehearsal
             if specimen is not None and specimen not in np.array(self.bones.ids)[damage.rows]:
                 continue
-            for name in dict.fromkeys([self.imputer.method, *other_methods, "mean"]):
-                errors = rehearsal.errors
-                if name != self.imputer.method:
-                    errors = rehearsal.errors_of(name, self.imputer.n_components)
-                who = {"scenario": f"damage {number}", "method": name, "specimen": ids}
-                scaled = {key: value * damage.to_own_unit for key, value in errors.items()}
-                tables.append(pd.DataFrame(who | scaled))
+            ids = np.array(damage.references.bones.ids)[rehearsal.rows]
+            for name in dict.fromkeys([self.settings["method"], *other_methods, "mean"]):
+                estimates = stage.completed_by(name)[:, damage.missing]
+                errors = pd.DataFrame(score(rehearsal.truth, damage.missing, estimates))
+                who = pd.DataFrame(
+                    {"scenario": f"damage {number}", "method": name, "specimen": ids}
+                )
+                tables.append(who.join(errors * self.frame.to_own_unit))
         if not tables:
             raise RemorphError(f"No landmark was estimated on {specimen or 'any specimen'}.")
         return pd.concat(tables, ignore_index=True)
 
     def __repr__(self) -> str:
-        return (
-            f"<Reconstruction by {self.imputer.method}: {self.estimated.sum()} landmarks estimated "
-            f"on {self.estimated.any(axis=1).sum()} of {len(self.bones)} specimens>"
-            + "".join(f"\n{note}" for note in self.notes)
-        )
-
-
-def reconstruct(
-    reference: Landmarks,
-    fossils: Landmarks | None = None,
-    method: str = "gp",
-    *,
-    groups: Any = None,
-    n_components: Components = "auto",
-    regressor: Any = None,
-    side: str | Mapping[str, str] = "auto",
-    seed: int = 0,
-) -> Reconstruction:
-    """Complete `fossils`, or without them the incomplete specimens of `reference` itself.
-
-    Parameters
-    ----------
-    reference, fossils : LandmarkSet or ndarray (specimens, landmarks, dims)
-    method, n_components, regressor, side
-        As for `LandmarkImputer`.
-    groups : labels (references,) or a metadata column, optional
-        Tune and calibrate by holding out whole groups, since a fossil belongs to none of them.
-    seed : int
-        For `Reconstruction.sample`.
-    """
-    imputer = LandmarkImputer(method, n_components, regressor, side)
-    imputer.fit(reference, groups=groups)
-    return Reconstruction(imputer, reference if fossils is None else fossils, seed)
+        counts = self.estimated.sum(axis=1)
+        lines = [
+            f"<Reconstruction by {self.settings['method']}: {counts.sum()} landmarks estimated "
+            f"on {np.count_nonzero(counts)} of {len(self.bones)} specimens>"
+        ]
+        if self.semilandmarks.mask.any():
+            lines.append(self.semilandmarks.describe())
+        return "\n".join(lines + self.notes)

@@ -1,7 +1,8 @@
-"""Rehearsing damage on the references, with everything refitted inside each fold."""
+"""Cross-validation of reconstruction methods, with everything refitted inside each fold."""
 
 from collections.abc import Mapping, Sequence
-from copy import copy
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,109 +10,92 @@ import numpy as np
 import pandas as pd
 
 from remorph_nb.errors import RemorphError
-from remorph_nb.geometry.rigid import rms_distance, superimpose
 from remorph_nb.landmarks import Floats, Indices, Landmarks, LandmarkSet, Mask
-from remorph_nb.reconstruction.methods import make_method
-from remorph_nb.reconstruction.methods.base import Fold, Method
-from remorph_nb.reconstruction.methods.partial import PartialReferences
-from remorph_nb.reconstruction.methods.reverse_engineering import Components
-from remorph_nb.reconstruction.preparation import (
-    group_codes,
-    group_labels,
-    one_sided,
-    require_other_groups,
-    require_spread,
-)
+from remorph_nb.reconstruction.held_out import ERRORS, complete_held_out, make_folds, score
+from remorph_nb.reconstruction.methods import Components, Method, make_method
+from remorph_nb.reconstruction.references import LEAST_REFERENCES, References, prepare_references
 from remorph_nb.reconstruction.scenarios import named_scenarios
-from remorph_nb.runner import Piece, run_tasks
-
-FOLDS_PER_TASK = 10
-ERRORS = ["error_in_place", "error_superimposed"]
+from remorph_nb.reconstruction.screening import require_spread
 
 
-def make_folds(bones: LandmarkSet, labels: np.ndarray | None, held_out: Any = None) -> list[Fold]:
-    """Leave out each complete specimen, or each group; only `held_out` specimens are tested."""
-    complete = ~bones.missing.any(axis=1)
-    tested = complete.copy()
-    if held_out is not None:
-        tested &= np.isin(np.arange(len(bones)), np.arange(len(bones))[held_out])
-    if not tested.any():
-        raise RemorphError("No complete specimen is held out, so there is nothing to rehearse on.")
-    if labels is not None:
-        require_other_groups(labels[complete])
-    units = np.arange(len(bones)) if labels is None else labels
-    return [
-        (np.flatnonzero(units != unit), np.flatnonzero((units == unit) & tested))
-        for unit in np.unique(units[tested])
-    ]
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Out-of-fold estimates by several methods under several scenarios.
 
-
-def _predict(
-    method: Method, coords: Floats, missing: Mask, tests: list[Indices], units: Indices, groups: Any
-) -> Piece:
-    method = PartialReferences(method) if np.isnan(coords).any() else copy(method)
-    folds = [(np.flatnonzero(units != units[test[0]]), test) for test in tests]
-    return {"estimates": np.concatenate(method.predict_folds(coords, missing, folds, groups))}
-
-
-def predict_held_out(
-    coords: Floats,
-    jobs: Sequence[tuple[Method, Mask]],
-    folds: Sequence[Fold],
-    groups: Indices | None,
-    **run_options: Any,
-) -> tuple[Indices, list[Floats]]:
-    """Out-of-fold estimates for each (method, missing landmarks).
-
-    Returns
-    -------
+    Attributes
+    ----------
+    bones : LandmarkSet
     rows : int ndarray (tested,)
-        The tested specimens, in file order.
-    estimates : list of ndarray (tested, missing, dims)
+    scenarios : dict of str to bool ndarray (landmarks,)
+    estimates : dict of (scenario, method) to ndarray (tested, missing, dims)
+    labels : str ndarray (specimens,), optional
+        The groups that were held out.
     """
-    units = np.full(len(coords), -1)
-    for number, (train, _) in enumerate(folds):
-        units[np.setdiff1d(np.arange(len(coords)), train)] = number
-    tests = [test for _, test in folds]
-    chunks = [tests[at : at + FOLDS_PER_TASK] for at in range(0, len(tests), FOLDS_PER_TASK)]
-    common = {"coords": coords, "units": units, "groups": groups}
-    tasks = [
-        common | {"method": method, "missing": missing, "tests": chunk}
-        for method, missing in jobs
-        for chunk in chunks
-    ]
-    pieces = iter(run_tasks(_predict, tasks, **run_options))
-    rows = np.concatenate(tests)
-    order = np.argsort(rows)
-    estimates = [np.concatenate([next(pieces)["estimates"] for _ in chunks]) for _ in jobs]
-    return rows[order], [estimate[order] for estimate in estimates]
+
+    bones: LandmarkSet
+    rows: Indices
+    scenarios: dict[str, Mask]
+    estimates: dict[tuple[str, str], Floats]
+    labels: np.ndarray | None = None
+
+    @property
+    def methods(self) -> list[str]:
+        return list(dict.fromkeys(method for _, method in self.estimates))
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        """A row per scenario, method and specimen; see `cross_validate`."""
+        tested = self.bones[self.rows]
+        who: dict[str, Any] = {"specimen": tested.ids}
+        if self.labels is not None:
+            who["group"] = self.labels[self.rows]
+        tables = [
+            pd.DataFrame(
+                {"scenario": scenario, "method": method}
+                | who
+                | score(tested.coords, self.scenarios[scenario], estimates)
+            )
+            for (scenario, method), estimates in self.estimates.items()
+        ]
+        return pd.concat(tables).dropna(subset=ERRORS).reset_index(drop=True)
+
+    def completed(self, scenario: str, method: str) -> Floats:
+        """The tested specimens as `method` completed them, (tested, landmarks, dims)."""
+        coords = self.bones.coords[self.rows]
+        coords[:, self.scenarios[scenario]] = self.estimates[scenario, method]
+        return coords
 
 
-def score(truth: Floats, missing: Mask, estimates: Floats) -> dict[str, Floats]:
-    """Both errors of each specimen (specimens, landmarks, dims), given its estimates."""
-    completed = truth.copy()
-    completed[:, missing] = estimates
-    refitted = superimpose(completed, truth).apply(completed)
-    return {
-        "error_in_place": rms_distance(estimates, truth[:, missing]),
-        "error_superimposed": rms_distance(refitted, truth),
-    }
+def held_out_units(references: References) -> Indices:
+    """Codes (specimens,) of the groups, if any were given, or else of the animals."""
+    if references.labels is None:
+        return references.individuals
+    if references.taxa is None:
+        raise RemorphError(
+            f"Without the largest group, fewer than {LEAST_REFERENCES - 1} complete specimens of "
+            "other groups remain. Add other groups, or work without groups."
+        )
+    return references.taxa
 
 
-def make_jobs(
-    bones: LandmarkSet,
+def compare_methods(
+    references: References,
+    folds: Indices,
+    tested: Mask,
     missing: Any,
     methods: Sequence[str] | Mapping[str, Method],
     n_components: Components,
-) -> dict[tuple[str, str], tuple[Method, Mask]]:
-    """Each method with each scenario's mask, by (scenario, method); see `cross_validate`."""
+    **run_options: Any,
+) -> Comparison:
+    """Run every method under every scenario on the same folds; see `cross_validate`."""
+    bones = references.bones
     scenarios = named_scenarios(bones, missing)
-    complete = bones[~bones.missing.any(axis=1)]
     for name, mask in scenarios.items():
         if not mask.any():
             raise RemorphError(f"Scenario {name!r} removes no landmark. Choose at least one.")
+        whole = bones[~bones.missing[:, ~mask].any(axis=1)]
         try:
-            require_spread(complete.coords[:, ~mask], complete.ids)
+            require_spread(whole.coords[:, ~mask], whole.ids)
         except RemorphError as error:
             raise RemorphError(
                 f"Scenario {name!r} leaves too little; choose others. {error}"
@@ -121,11 +105,13 @@ def make_jobs(
         methods = {name: make_method(name, n_components) for name in names}
     if not methods:
         raise RemorphError("Choose at least one method.")
-    return {
-        (scenario, name): (method, mask)
-        for scenario, mask in scenarios.items()
-        for name, method in methods.items()
+    keys = [(scenario, name) for scenario in scenarios for name in methods]
+    jobs = [(methods[name], scenarios[scenario]) for scenario, name in keys]
+    completed = complete_held_out(references, jobs, folds, tested, by_taxon=True, **run_options)
+    estimates = {
+        key: whole[:, scenarios[key[0]]] for key, whole in zip(keys, completed, strict=True)
     }
+    return Comparison(bones, np.flatnonzero(tested), scenarios, estimates, references.labels)
 
 
 def cross_validate(
@@ -135,12 +121,17 @@ def cross_validate(
     groups: Any = None,
     n_jobs: int = -1,
     *,
+    semilandmarks: Any = "auto",
+    pairs: Any = "auto",
+    confirm: bool = False,
     n_components: Components = "auto",
     held_out: Any = None,
     resume: str | Path | None = None,
     scheduler: str | None = None,
 ) -> pd.DataFrame:
-    """Break each complete reference in turn, and complete it from the others.
+    """Break each complete or nearly complete reference in turn, and complete it from the others.
+
+    The specimens of one animal are left out together.
 
     Parameters
     ----------
@@ -149,6 +140,9 @@ def cross_validate(
     methods : sequence of str, or dict of name to `make_method` result
     groups : labels (specimens,) or a metadata column, optional
         Leave out a whole group at a time instead of one specimen.
+    semilandmarks, pairs, confirm
+        As for `reconstruct`. By default, semilandmarks lie as they would on a fragment;
+        ``semilandmarks="none"`` leaves them where the whole bone put them, as the paper does.
     n_components : "auto", int or float
         For the Reverse Engineering methods.
     held_out : positions or mask, optional
@@ -163,28 +157,16 @@ def cross_validate(
         distance of the estimates from the hidden landmarks, as they lie; ``error_superimposed``
         is that of all landmarks, after fitting the completed bone rigidly to the true one.
     """
-    bones, _ = one_sided(reference)
-    jobs, labels = make_jobs(bones, missing, methods, n_components), group_labels(bones, groups)
-    rows, estimates = predict_held_out(
-        bones.coords,
-        list(jobs.values()),
-        make_folds(bones, labels, held_out),
-        group_codes(labels),
-        n_jobs=n_jobs,
-        progress="Rehearsing",
-        resume=resume,
-        scheduler=scheduler,
-    )
-    who = {"specimen": np.array(bones.ids)[rows]} | (
-        {} if labels is None else {"group": labels[rows]}
-    )
-    tables = [
-        pd.DataFrame(
-            {"scenario": scenario, "method": name} | who | score(bones.coords[rows], mask, estimate)
-        )
-        for ((scenario, name), (_, mask)), estimate in zip(jobs.items(), estimates, strict=True)
-    ]
-    return pd.concat(tables, ignore_index=True)
+    references = prepare_references(reference, groups, semilandmarks, confirm)
+    tested = references.testable
+    if held_out is not None:
+        rows = np.arange(len(tested))
+        tested &= np.isin(rows, rows[held_out])
+    folds = make_folds(references, held_out_units(references), tested)
+    running = {"n_jobs": n_jobs, "resume": resume, "scheduler": scheduler, "progress": "Rehearsing"}
+    return compare_methods(
+        references, folds, tested, missing, methods, n_components, **running
+    ).scores
 
 
 def summarize_errors(scores: pd.DataFrame) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from remorph_nb.geometry.pca import LinearFits, leading_components
 from remorph_nb.geometry.procrustes import align, flatten
 from remorph_nb.geometry.rigid import centroid_size
 from remorph_nb.landmarks import Floats, Landmarks
-from remorph_nb.reconstruction.preparation import MixedSidesWarning, mixed_sides_message, one_sided
+from remorph_nb.reconstruction.screening import MixedSidesWarning, screen_references
 from remorph_nb.runner import Piece, repeat
 from remorph_nb.studies.limits import MOST_SPECIMENS, check_count, check_runs
 from remorph_nb.studies.splits import batch_size, learning_counts, rmse, training_size
@@ -65,7 +65,8 @@ def prediction_problem(landmarks: Landmarks, target: str = SIZE, task: str = "au
     that lack a landmark or the target are left out.
     """
     with warnings.catch_warnings(action="ignore", category=MixedSidesWarning):
-        bones, mirrored = one_sided(landmarks)
+        screened = screen_references(landmarks)
+    bones = screened.bones
     if task not in TASKS:
         raise unknown("task", task, TASKS)
     if target in bones.metadata:
@@ -81,7 +82,7 @@ def prediction_problem(landmarks: Landmarks, target: str = SIZE, task: str = "au
             f"at least {FEWEST_SPECIMENS} are needed. Select the landmarks that most share."
         )
     check_count("The number of specimens", usable.sum(), FEWEST_SPECIMENS, MOST_SPECIMENS)
-    notes = [mixed_sides_message(mirrored)] if mirrored else []
+    notes = list(screened.notes)
     if not usable.all():
         left_out = listed(np.array(bones.ids)[~usable])
         notes.append(f"Left out, for lack of a measured landmark or of {target}: {left_out}.")

@@ -18,12 +18,13 @@ from remorph_nb.io.matching import match_landmarks
 from remorph_nb.landmarks import Floats, LandmarkSet, Mask
 from remorph_nb.meshes import read_mesh
 from remorph_nb.plots.bones import bone_figure
-from remorph_nb.reconstruction.imputer import SIDES, LandmarkImputer
+from remorph_nb.reconstruction.damage import SIDES
+from remorph_nb.reconstruction.imputer import LandmarkImputer
 from remorph_nb.reconstruction.methods import METHODS
 from remorph_nb.reconstruction.methods.reverse_engineering import checked_components
-from remorph_nb.reconstruction.preparation import MixedSidesWarning
 from remorph_nb.reconstruction.result import Reconstruction
 from remorph_nb.reconstruction.scenarios import ENDS, cut, paper_scenarios
+from remorph_nb.reconstruction.screening import MixedSidesWarning
 from remorph_nb.reconstruction.trial import in_order_of
 from remorph_nb.simulation.bones import template
 from remorph_nb.widgets.controls import choice, slider, text_box

@@ -36,11 +36,10 @@ def test_the_full_protocol_is_leave_one_out(comparison):
 @pytest.mark.parametrize("groups", [None, "group"])
 def test_a_short_run_never_trains_on_what_it_tests(groups):
     protocol = Protocol(BONES, tested=10, groups=groups)
-    assert len(set(np.concatenate([test for _, test in protocol.folds]))) == 10
-    assert "10 of 40" in protocol.describe()
-    for train, test in protocol.folds:
-        assert not set(GROUPS[train]) & set(GROUPS[test]) if groups else len(train) >= 36
-        assert not set(train) & set(test)
+    assert protocol.tested.sum() == 10 and "10 of 40" in protocol.describe()
+    for fold in protocol.folds[protocol.tested]:
+        out = protocol.folds == fold
+        assert not set(GROUPS[out]) & set(GROUPS[~out]) if groups else 1 <= out.sum() <= 4
 
 
 def test_incomplete_references_are_set_aside_by_name():

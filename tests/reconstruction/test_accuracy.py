@@ -35,7 +35,9 @@ def errors(shared):
         bones = rm.read_landmarks(path) if path.exists() else rm.load_dataset(name)
         scenarios = entry["scenarios"]
         lost = {key: np.array(value["missing"]) + 1 for key, value in scenarios.items()}
-        scores = rm.cross_validate(bones, lost, methods, held_out=entry["held_out"])
+        scores = rm.cross_validate(
+            bones, lost, methods, held_out=entry["held_out"], semilandmarks="none"
+        )
         ours[name] = scores.pivot_table("error_in_place", "scenario", "method", "median")
         stored[name] = pd.DataFrame(
             {k: v["median_error"] for k, v in scenarios.items()}
@@ -62,7 +64,11 @@ def test_the_default_method_beats_them(errors, rival, ratio):
 def test_the_spline_matches_geomorph(shared):
     expected = pd.read_csv(shared / "expected/geomorph_tps_bat_femur.csv")
     bats = rm.load_dataset("bat_femur")
-    completed = rm.LandmarkImputer("tps").fit(bats[5:]).transform(bats[:5].without("proximal"))
+    completed = (
+        rm.LandmarkImputer("tps", semilandmarks="none")
+        .fit(bats[5:])
+        .transform(bats[:5].without("proximal"))
+    )
     ours = completed[expected["specimen"] - 1, expected["landmark"] - 1]
     np.testing.assert_allclose(ours, expected[["x", "y", "z"]], atol=0.001)
 

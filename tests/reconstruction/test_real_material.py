@@ -8,8 +8,8 @@ from shapes import broken, posed, sample
 
 import remorph_nb as rm
 from remorph_nb.geometry.sides import mirror, mirrored_specimens
-from remorph_nb.reconstruction.preparation import MixedSidesWarning
 from remorph_nb.reconstruction.scenarios import cut
+from remorph_nb.reconstruction.screening import MixedSidesWarning
 
 COORDS = sample(specimens=30)
 REFERENCE = rm.LandmarkSet(COORDS[1:], units="mm")
@@ -28,11 +28,10 @@ def test_a_fossil_of_the_other_side_is_said_to_be_one():
 def test_real_sides_are_told_from_either_end(shared, name):
     bats = rm.load_dataset(name)
     assert not mirrored_specimens(bats.coords).any()
-    imputer = rm.LandmarkImputer("mean").fit(bats[1::2])
     for lost in ("distal", "proximal", "shaft+distal", "shaft+proximal"):
         fossils = bats[::2].without(lost).coords
-        _, (damage,) = imputer.complete(np.vstack([fossils, mirror(fossils)]))
-        assert list(damage.mirrored) == [False] * len(fossils) + [True] * len(fossils)
+        result = rm.reconstruct(bats[1::2], np.vstack([fossils, mirror(fossils)]), "mean")
+        assert list(result.mirrored) == [False] * len(fossils) + [True] * len(fossils)
 
 
 def test_a_real_bone_whose_ends_disagree_gets_a_question_instead_of_a_guess(shared):

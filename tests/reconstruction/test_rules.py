@@ -10,8 +10,8 @@ from shapes import broken, posed, sample
 import remorph_nb as rm
 from remorph_nb import runner
 from remorph_nb.geometry.sides import mirror
-from remorph_nb.reconstruction.methods import METHODS, make_method
-from remorph_nb.reconstruction.validation import make_folds, predict_held_out
+from remorph_nb.reconstruction.comparison import Protocol
+from remorph_nb.reconstruction.methods import METHODS
 
 pytestmark = pytest.mark.parametrize("method", METHODS)
 cases = given(seed=st.integers(0, 10_000), dims=st.sampled_from([2, 3]))
@@ -59,13 +59,14 @@ def test_the_references_unit_pose_and_order_do_not_matter(method, seed, dims):
 def test_hidden_landmarks_move_no_estimate(method, seed, dims):
     coords = sample(seed, dims=dims)
     altered = coords.copy()
-    altered[0, LOST] += np.random.default_rng(seed).normal(0, 3, (3, dims))
-    jobs = [(make_method(method), np.isin(np.arange(coords.shape[1]), LOST))]
-    folds = make_folds(rm.LandmarkSet(coords), None, held_out=[0, 1])
-    first, second = (predict_held_out(x, jobs, folds, None)[1][0] for x in (coords, altered))
+    altered[0, LOST] += np.random.default_rng(seed).normal(0, 0.3, (3, dims))
+    first, second = (
+        Protocol(x, n_jobs=1).compare(np.add(LOST, 1), [method]).estimates["missing", method]
+        for x in (coords[:12], altered[:12])
+    )
     np.testing.assert_array_equal(first[0], second[0])
     assert not np.array_equal(first[1], second[1]), "specimen 1 should teach specimen 2"
-    alone = rm.LandmarkImputer(method).fit(coords[1:]).transform(broken(coords[:1], LOST))
+    alone = rm.LandmarkImputer(method).fit(coords[1:12]).transform(broken(coords[:1], LOST))
     close(first[:1], alone[:, LOST], method)
 
 

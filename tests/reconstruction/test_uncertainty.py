@@ -9,7 +9,9 @@ from remorph_nb.reconstruction.inference import PlausibleBones
 @pytest.fixture(scope="module")
 def trial():
     coords = sample(specimens=500)
-    return coords[100:], rm.reconstruct(coords[:100], broken(coords[100:], [0, 1, 2, 3]))
+    return coords[100:], rm.reconstruct(
+        coords[:100], broken(coords[100:], [0, 1, 2, 3]), taxon="known"
+    )
 
 
 @pytest.mark.parametrize("level", [0.5, 0.9, 0.99])
@@ -26,7 +28,9 @@ def test_regions_cover_real_bones(shared, name):
     for third in range(3):
         held = np.arange(len(bats)) % 3 == third
         for end in ("proximal", "distal"):
-            result = rm.reconstruct(bats[~held], bats[held].without(end), side="same")
+            result = rm.reconstruct(
+                bats[~held], bats[held].without(end), side="same", taxon="known"
+            )
             misses = np.linalg.norm(result.coords - bats[held].coords, axis=2)
             inside.append((misses <= result.radius(0.9))[result.estimated].mean())
     assert 0.86 <= np.mean(inside) <= 0.94
@@ -67,9 +71,9 @@ def test_groups_widen_the_regions():
         rm.load_dataset("simulated_femur_fossil"),
     )
     plain, grouped = (
-        rm.reconstruct(bones, fossil.without("distal"), groups=groups) for groups in (None, "group")
+        rm.reconstruct(bones, fossil.without("distal"), taxon=taxon) for taxon in ("known", "new")
     )
-    assert len(grouped.rehearsals[0].folds) == 4
+    assert len(set(grouped.stages[0].folds)) == 4
     assert grouped.radius().sum() > plain.radius().sum()
 
 
@@ -103,14 +107,14 @@ def test_intervals_on_distances_cover(trial):
 def test_group_probabilities_find_a_known_group():
     bones = rm.load_dataset("simulated_femur")
     result = rm.reconstruct(bones[1::3], bones[0].without("distal"), "tps")
-    table = PlausibleBones(result).group_probabilities("group").set_index("group")
+    table = result.attribution().set_index("group")[["probability"]]
     np.testing.assert_allclose(table.sum(), 1)
     assert set(table.idxmax()) == {bones.metadata["group"].iloc[0]}
 
 
 def test_the_few_folds_of_a_large_sample_still_calibrate():
     coords = sample(specimens=2500)
-    result = rm.reconstruct(coords[:1500], broken(coords[1500:], [0, 1]), "re-lr")
+    result = rm.reconstruct(coords[:1500], broken(coords[1500:], [0, 1]), "re-lr", taxon="known")
     inside = np.linalg.norm(result.coords - coords[1500:], axis=2) <= result.radius(0.9)
-    assert len(result.rehearsals[0].folds) == 3
+    assert len(set(result.stages[0].folds)) == 3
     assert inside[result.estimated].mean() == pytest.approx(0.9, abs=0.03)

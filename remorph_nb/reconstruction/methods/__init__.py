@@ -16,6 +16,8 @@ from remorph_nb.reconstruction.methods.reverse_engineering import (
 from remorph_nb.reconstruction.regressors import CoordinateSVR, CoordinateTrees, HuberRegression
 from remorph_nb.reconstruction.regressors.neural import NetworkRegressor, ReptileRegressor
 
+__all__ = ["METHODS", "Components", "Method", "checked_components", "make_method"]
+
 METHODS = {
     "gp": "Gaussian-process regression",
     "re-lr": "Reverse Engineering with linear regression",

@@ -97,7 +97,7 @@ class BayesianPCA(Method):
         self.n_components = n_components
         self.max_steps = max_steps
 
-    def fit(self, reference: Floats, missing: Mask, groups: Indices | None = None) -> Self:
+    def fit(self, reference: Floats, missing: Mask, units: Indices | None = None) -> Self:
         self.missing_ = missing
         self.unit_ = centroid_size(reference).mean()
         parts = reference[:, ~missing]

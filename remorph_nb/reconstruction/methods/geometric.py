@@ -12,7 +12,7 @@ from remorph_nb.reconstruction.methods.base import Method
 class MeanForm(Method):
     """The mean form, moved, turned and scaled onto the preserved landmarks."""
 
-    def fit(self, reference: Floats, missing: Mask, groups: Indices | None = None) -> Self:
+    def fit(self, reference: Floats, missing: Mask, units: Indices | None = None) -> Self:
         _, mean = consensus(centred(reference))
         self.preserved_, self.lost_ = mean[~missing], mean[missing]
         return self
@@ -24,7 +24,7 @@ class MeanForm(Method):
 class SplineFromMean(MeanForm):
     """The mean form, bent onto the preserved landmarks by a spline (Gunz et al. 2009)."""
 
-    def fit(self, reference: Floats, missing: Mask, groups: Indices | None = None) -> Self:
+    def fit(self, reference: Floats, missing: Mask, units: Indices | None = None) -> Self:
         super().fit(reference, missing)
         self.weights_ = ThinPlateSpline(self.preserved_).weights(self.lost_)
         return self

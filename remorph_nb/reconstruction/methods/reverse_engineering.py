@@ -15,7 +15,7 @@ from remorph_nb.geometry.pca import leave_one_out_errors, principal_scores
 from remorph_nb.geometry.procrustes import consensus, rotate_onto
 from remorph_nb.geometry.rigid import centred, norm, principal_frame, superimpose
 from remorph_nb.landmarks import Floats, Indices, Mask
-from remorph_nb.reconstruction.methods.base import Fold, Method
+from remorph_nb.reconstruction.methods.base import Method, Problem
 
 Components = int | float | str
 LEAST_SHARE = 0.95
@@ -108,8 +108,17 @@ class ReverseEngineering(Method):
         multi_output = ours or get_tags(regressor).target_tags.multi_output
         return regressor if multi_output else MultiOutputRegressor(regressor)
 
-    def fit(self, reference: Floats, missing: Mask, groups: Indices | None = None) -> Self:
-        self.problem_ = problem = _Problem(reference, missing, self.n_components)
+    def _problem(self, reference: Floats, missing: Mask, units: Indices | None) -> _Problem:
+        n_components = self.n_components
+        if n_components == "auto" and units is not None:
+            # Leave-one-out would learn each repeat from its twin, so one of each animal is tuned on.
+            distinct = np.unique(units[0], return_index=True)[1]
+            if len(distinct) < len(reference):
+                n_components = len(_Problem(reference[distinct], missing, "auto").squares) or 1
+        return _Problem(reference, missing, n_components)
+
+    def fit(self, reference: Floats, missing: Mask, units: Indices | None = None) -> Self:
+        self.problem_ = problem = self._problem(reference, missing, units)
         self.n_components_ = len(problem.squares)
         self._predict_forms = problem.least_squares
         if self.regressor is not None and self.n_components_:
@@ -119,14 +128,10 @@ class ReverseEngineering(Method):
     def predict(self, preserved: Floats) -> Floats:
         return self.problem_.place(self._predict_forms(self.problem_.project(preserved)), preserved)
 
-    def predict_folds(
-        self, reference: Floats, missing: Mask, folds: Sequence[Fold], groups: Indices | None = None
-    ) -> list[Floats]:
+    def predict_many(self, problems: Sequence[Problem], missing: Mask) -> list[Floats]:
         if not hasattr(self.regressor, "fit_predict_many"):
-            return super().predict_folds(reference, missing, folds, groups)
-        problems = [_Problem(reference[train], missing, self.n_components) for train, _ in folds]
-        parts = [reference[test][:, ~missing] for _, test in folds]
-        pairs = list(zip(problems, parts, strict=True))
+            return super().predict_many(problems, missing)
+        pairs = [(self._problem(known, missing, units), new) for known, units, new in problems]
         forms = self._fresh_regressor().fit_predict_many(
             [(problem.scores, problem.forms, problem.project(part)) for problem, part in pairs]
         )

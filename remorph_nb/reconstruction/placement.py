@@ -1,0 +1,134 @@
+"""Semilandmarks on a fragment, where they can only be spaced up to the break.
+
+On a whole bone, their spacing gives its length away. `Placement` takes that knowledge from the
+references, and keeps a fossil's own spacing from being mistaken for it.
+"""
+
+import numpy as np
+
+from remorph_nb.geometry.curves import foot_positions, resampled, tangents
+from remorph_nb.geometry.patches import surface_normals
+from remorph_nb.geometry.procrustes import consensus, standardize
+from remorph_nb.geometry.rigid import (
+    Similarity,
+    centred,
+    centroid_size,
+    infinitesimal_motions,
+    norm,
+    principal_frame,
+    superimpose,
+)
+from remorph_nb.landmarks import Floats, Mask
+from remorph_nb.reconstruction.semilandmarks import Curve
+
+# In fitting the template, how much a semilandmark's position along its curve or surface counts,
+# against 1 across it. These settle only what the form leaves open, such as a tube's position.
+ALONG_A_CURVE, SPACING_OF_A_CURVE, ALONG_A_SURFACE = 0.03, 0.001, 0.003
+BREAK_PLAY = 0.15  # a rehearsed curve ends up to this share of its preserved length off
+SURFACE_PLAY = 0.025  # a template is stretched over a fragment up to this share off
+
+
+def _chance(parts: Floats, stream: int) -> Floats:
+    """A number from -1 to 1 per specimen, as good as random, that no pose, unit or order changes."""
+    roughness = np.log(norm(np.diff(parts, axis=1)) / centroid_size(parts))
+    return 4 * np.abs(roughness * 1000 * (1 + 0.618 * stream) % 1 - 0.5) - 1
+
+
+class Placement:
+    """Fits the references' mean shape to fragments, as a template, by form and not by spacing.
+
+    Parameters
+    ----------
+    reference : ndarray (specimens, landmarks, dims)
+        Complete.
+    missing : bool ndarray (landmarks,)
+    curves, surface
+        From `Semilandmarks.adrift`.
+    """
+
+    def __init__(
+        self, reference: Floats, missing: Mask, curves: list[Curve], surface: Mask
+    ) -> None:
+        _, self._bone = consensus(standardize(reference, scale=True))
+        self._part, self._surface = self._bone[~missing], surface[~missing]
+        count, dims = self._part.shape
+        column = np.cumsum(~missing) - 1
+        # Projectors onto the directions in which each point is free, and what those count for.
+        self._free, counts = np.zeros((count, dims, dims)), np.ones(count)
+        self._curves, spacings = [], []
+        for curve in curves:
+            line, kept = self._bone[curve.points], np.flatnonzero(~missing[curve.points])
+            columns, along = column[curve.points[kept]], tangents(line)[kept]
+            self._free[columns], counts[columns] = along[..., None] * along[:, None], ALONG_A_CURVE
+            self._curves.append((line, kept, columns, curve.loose_ends(missing)))
+            steps = np.linalg.norm(np.diff(line, axis=0, prepend=line[:1]), axis=1)
+            spacings.append(np.zeros((count, dims)))
+            spacings[-1][columns] = along * centred(np.cumsum(steps)[kept, None])
+        if surface.any():
+            normals = surface_normals(self._bone[surface], self._bone)
+            self._free[self._surface] = np.eye(dims) - normals[..., None] * normals[:, None]
+            counts[self._surface] = ALONG_A_SURFACE
+
+        # Least squares for small changes of pose and size, with each curve's spacing left free.
+        self._changes = np.concatenate(
+            [infinitesimal_motions(self._part), centred(self._part)[None]]
+        )
+        modes = np.array([*self._changes, *spacings])
+        weights = np.eye(dims) - (1 - counts[:, None, None]) * self._free
+        weighted = np.einsum("pij,mpj->mpi", weights, modes).reshape(len(modes), -1)
+        system = weighted @ modes.reshape(len(modes), -1).T
+        ridge = np.full(len(modes), 1e-9)
+        ridge[len(self._changes) :] = SPACING_OF_A_CURVE / ALONG_A_CURVE
+        system += np.diag(ridge * np.diag(system) + 1e-18)
+        self._solve = np.linalg.solve(system, weighted)[: len(self._changes)]
+
+    def _fit(self, parts: Floats) -> Similarity:
+        """The map from the template to each of `parts`, (n, preserved, dims)."""
+        rough = superimpose(parts, self._part, scale=True)
+        amounts = (rough.apply(parts) - self._part).reshape(len(parts), -1) @ self._solve.T
+        amounts[:, -1] = np.maximum(amounts[:, -1], -0.6)  # a template must not shrink to nothing
+        moved = self._part + np.tensordot(amounts, self._changes, 1)
+        return superimpose(self._part, rough.undo(moved), scale=True)
+
+    def standardised(self, parts: Floats) -> Floats:
+        """Slide curve points to where the template has them, however they were spaced."""
+        slid = parts
+        for _ in range(2 if self._curves else 0):
+            frame = self._fit(slid)
+            local = frame.undo(parts)
+            for line, kept, columns, _ in self._curves:
+                positions = foot_positions(line, local[:, columns], kept)
+                wanted = np.broadcast_to(kept, positions.shape)
+                local[:, columns] = resampled(line, local[:, columns], positions, wanted)
+            slid = frame.apply(local)
+        return slid
+
+    def projected(self, parts: Floats, stretch: Floats | float = 0.0) -> Floats:
+        """Place surface points anew, by projecting those of the fitted template.
+
+        `stretch` (n, 1, 1) first lengthens the template by that share.
+        """
+        if not self._surface.any():
+            return parts
+        frame, axis = self._fit(parts), principal_frame(self._part)[:, :1]
+        local = frame.undo(parts)
+        slips = self._part + stretch * (centred(self._part) @ axis @ axis.T) - local
+        free = self._free * self._surface[:, None, None]
+        return frame.apply(local + (slips[:, :, None] @ free)[:, :, 0])
+
+    def on_fragments(self, parts: Floats) -> Floats:
+        """Whole bones' preserved points, as someone would place them who had only the fragment.
+
+        Curves are respaced to a random break, and surfaces get a template's points. No hidden
+        landmark takes part.
+        """
+        frame = superimpose(self._part, parts, scale=True)
+        local = frame.undo(parts)
+        play = BREAK_PLAY * np.c_[_chance(parts, 0), _chance(parts, 1)]
+        for line, kept, columns, loose in self._curves:
+            length = max(np.ptp(kept), 1)
+            share = (kept - kept[0]) / length
+            slips = length * (play * loose / loose.sum()) @ np.array([1 - share, share])
+            positions = np.broadcast_to(kept, slips.shape)
+            local[:, columns] = resampled(line, local[:, columns], positions, kept + slips)
+        return self.projected(frame.apply(local), SURFACE_PLAY * _chance(parts, 2)[:, None, None])

@@ -1,0 +1,117 @@
+"""What a method learns from, for one pattern of damage: inside a fold, or for the fossil itself."""
+
+from copy import copy
+
+import numpy as np
+
+from remorph_nb.errors import RemorphError, numbered
+from remorph_nb.landmarks import Floats, Indices, Mask
+from remorph_nb.reconstruction.gaps import GapFiller
+from remorph_nb.reconstruction.methods.base import Method
+from remorph_nb.reconstruction.placement import Placement
+from remorph_nb.reconstruction.semilandmarks import Semilandmarks
+
+LEAST_PRESERVED, LEAST_LOST = 0.75, 0.5  # the shares of each part that a reference needs to teach
+LEAST_TEACHERS = 3
+MOST_TAUGHT_TWICE = 100
+
+
+def teachers(gaps: Mask, missing: Mask) -> Mask:
+    """Which references, with `gaps` (specimens, landmarks), have enough of both parts to teach."""
+    return (1 - gaps[:, ~missing].mean(axis=1) >= LEAST_PRESERVED) & (
+        1 - gaps[:, missing].mean(axis=1) >= LEAST_LOST
+    )
+
+
+class TrainingSet:
+    """References with their gaps filled, and their semilandmarks placed as on a fragment.
+
+    Parameters
+    ----------
+    reference : ndarray (specimens, landmarks, dims)
+        Gaps are allowed.
+    missing : bool ndarray (landmarks,)
+    units : int ndarray (ways, specimens)
+        Codes of what is held out together in tuning: individuals and, in a second row, taxa.
+    semilandmarks : Semilandmarks
+
+    Attributes
+    ----------
+    coords : ndarray (examples, landmarks, dims)
+    units : int ndarray (ways, examples)
+    """
+
+    def __init__(
+        self, reference: Floats, missing: Mask, units: Indices, semilandmarks: Semilandmarks
+    ) -> None:
+        self.missing, self._filler, self._placement = missing, None, None
+        gaps = np.isnan(reference[..., 0])
+        if gaps.any():
+            rows = teachers(gaps, missing)
+            _require_teachers(gaps[rows])
+            reference, units = reference[rows], units[:, rows]
+            if gaps[rows].any():
+                self._filler = GapFiller(reference)
+                reference = self._filler.filled
+        self.coords, self.units, self._whole = reference, units, reference
+        curves, surface = semilandmarks.adrift(missing)
+        if not (curves or surface.any()):
+            return
+        self._placement = Placement(reference, missing, curves, surface)
+        parts = reference[:, ~missing]
+        placed = self.standardised(self._placement.on_fragments(parts))
+        self.coords = reference.copy()
+        self.coords[:, ~missing] = placed
+        if surface.any():
+            # A fossil's surface points lie anywhere between the template's and the whole bone's,
+            # so both are taught; a large sample needs only some of its bones twice.
+            order = np.argsort(np.linalg.norm(parts[:, 0] - parts[:, -1], axis=1))
+            again = order[:: -(-len(order) // MOST_TAUGHT_TWICE)]
+            whole = reference[again]
+            whole[:, ~missing] = self.standardised(parts[again])
+            self.coords = np.vstack([self.coords, whole])
+            self.units = np.hstack([units, units[:, again]])
+
+    def filled(self, parts: Floats) -> Floats:
+        """Other references' preserved parts (n, preserved, dims), filled from those parts alone."""
+        if not np.isnan(parts).any():
+            return parts
+        self._filler = self._filler or GapFiller(self._whole)
+        bones = np.full((len(parts), *self.coords.shape[1:]), np.nan)
+        bones[:, ~self.missing] = parts
+        return self._filler.fill(bones)[:, ~self.missing]
+
+    def as_fossils(self, parts: Floats) -> Floats:
+        """Held-out references' preserved parts, as they would be digitised on a fragment."""
+        parts = self.filled(parts)
+        return self._placement.on_fragments(parts) if self._placement else parts
+
+    def standardised(self, parts: Floats) -> Floats:
+        """Fossils' preserved parts as the method is given them; see `Placement.standardised`."""
+        return self._placement.standardised(parts) if self._placement else parts
+
+    def comparable(self, parts: Floats) -> Floats:
+        """Preserved parts with all that is adrift placed alike, for comparing their shapes."""
+        parts = self.standardised(self.filled(parts))
+        return self._placement.projected(parts) if self._placement else parts
+
+    def estimate(self, method: Method, parts: Floats) -> Floats:
+        """Fit a copy of `method`, and return the lost landmarks (fossils, missing, dims)."""
+        return (
+            copy(method)
+            .fit(self.coords, self.missing, self.units)
+            .predict(self.standardised(parts))
+        )
+
+
+def _require_teachers(gaps: Mask) -> None:
+    if len(gaps) < LEAST_TEACHERS:
+        raise RemorphError(
+            f"Only {len(gaps)} references have both the preserved and the lost part. Add "
+            "references, or leave out the landmarks that most of them lack."
+        )
+    if (unseen := gaps.all(axis=0)).any():
+        raise RemorphError(
+            f"Too few references have landmark {numbered(np.flatnonzero(unseen))}. Add references "
+            "that do, or leave it out."
+        )

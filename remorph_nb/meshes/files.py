@@ -1,19 +1,78 @@
 """Read and write triangle meshes."""
 
 import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import trimesh
 
-from remorph_nb.errors import RemorphError
+from remorph_nb.errors import RemorphError, listed
 from remorph_nb.io.atomic import write_atomically
 
 FORMATS = (".ply", ".stl", ".obj")
 MAX_MEGABYTES = 500
 HEADER_BYTES = 2000
 STL_HEADER_BYTES = 80
+HALF_TURN = np.array([-1.0, -1.0, 1.0])  # between LPS and RAS
+
+Meshes = str | Path | trimesh.Trimesh | Sequence[Any] | Mapping[str, Any]
+
+
+def is_meshes(source: object) -> bool:
+    """Whether `source` is a mesh, a mesh file, a folder with such files, or several of these."""
+    if isinstance(source, Mapping | list | tuple):
+        items = list(source.values() if isinstance(source, Mapping) else source)
+        return bool(items) and is_meshes(items[0])
+    if isinstance(source, str | Path):
+        return Path(source).suffix.lower() in FORMATS or bool(_mesh_files(Path(source)))
+    return isinstance(source, trimesh.parent.Geometry)
+
+
+def named_meshes(source: Meshes, kind: str) -> dict[str, Any]:
+    """Each mesh or mesh file of `source` by its name: its key, its file's, or `kind` numbered."""
+    if isinstance(source, Mapping):
+        return {str(name): item for name, item in source.items()}
+    items: list[Any] = []
+    for item in source if isinstance(source, list | tuple) else [source]:
+        is_folder = isinstance(item, str | Path) and Path(item).expanduser().is_dir()
+        items += _mesh_files(Path(item)) if is_folder else [item]  # type: ignore[arg-type]
+    if not is_meshes(items):
+        raise RemorphError(f"Found no {kind}s. Give a folder of {', '.join(FORMATS)} files.")
+    names = [
+        Path(item).stem
+        if isinstance(item, str | Path)
+        else getattr(item, "metadata", {}).get("name") or f"{kind}_{number}"
+        for number, item in enumerate(items, start=1)
+    ]
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
+        raise RemorphError(f"Several {kind}s are called {listed(twice)}. Keep one, or rename them.")
+    return dict(zip(names, items, strict=True))
+
+
+def as_mesh(source: Any, name: str) -> trimesh.Trimesh:
+    """A mesh or its file, or a list of pieces that lie in one frame, as one mesh called `name`."""
+    pieces = [
+        read_mesh(piece) if isinstance(piece, str | Path) else piece
+        for piece in (source if isinstance(source, list | tuple) else [source])
+    ]
+    if not all(isinstance(piece, trimesh.Trimesh) and len(piece.faces) for piece in pieces):
+        raise RemorphError(f"{name} holds no triangles. Give a triangle mesh.")
+    axes = [piece.metadata.get("axes") for piece in pieces]
+    vertices, faces = trimesh.util.append_faces(
+        [
+            piece.vertices * (HALF_TURN if {own, axes[0]} == {"LPS", "RAS"} else 1)
+            for piece, own in zip(pieces, axes, strict=True)
+        ],
+        [piece.faces for piece in pieces],
+    )
+    if not np.isfinite(vertices).all():
+        raise RemorphError(f"{name} has vertices that are not finite numbers. Remove them.")
+    metadata = {"name": name, "axes": axes[0]}
+    return trimesh.Trimesh(vertices, faces, process=False, metadata=metadata)
 
 
 def read_mesh(path: str | Path) -> trimesh.Trimesh:
@@ -93,7 +152,16 @@ def coarsened(mesh: trimesh.Trimesh, most_vertices: int = 20_000) -> trimesh.Tri
         kept, merged = trimesh.grouping.unique_rows(cells)
     faces = merged[mesh.faces]
     distinct = (faces != np.roll(faces, 1, axis=1)).all(axis=1)
-    return trimesh.Trimesh(vertices[kept], faces[distinct], process=False)
+    return trimesh.Trimesh(vertices[kept], faces[distinct], process=False, metadata=mesh.metadata)
+
+
+def _mesh_files(folder: Path) -> list[Path]:
+    """Without hidden files, and without the surface that accompanies saved landmarks."""
+    return [
+        file
+        for file in sorted(folder.expanduser().glob("[!.]*"))
+        if file.suffix.lower() in FORMATS and not file.name.endswith("surface.ply")
+    ]
 
 
 def _mesh_path(path: str | Path) -> Path:

@@ -8,10 +8,9 @@ from remorph_nb.errors import RemorphError, listed
 from remorph_nb.geometry.spline import ThinPlateSpline
 from remorph_nb.landmarks import Floats, Landmarks
 from remorph_nb.meshes.distances import maximum_length
-from remorph_nb.meshes.files import coarsened
+from remorph_nb.meshes.files import HALF_TURN, coarsened
 
 FARTHEST_LANDMARKS = 0.03  # median distance from the template, as a share of its diagonal
-HALF_TURN = np.array([-1.0, -1.0, 1.0])  # between LPS and RAS
 OUTERMOST_VERTICES = 2000
 
 

@@ -40,7 +40,7 @@ class Fault(NamedTuple):
 
 def unplaced_points(coords: Floats) -> list[Fault]:
     """Several landmarks of a specimen at exactly the origin, where programs put unplaced ones."""
-    zero = ~coords.any(axis=2)
+    zero = squared_length(coords) == 0
     # Registration on a baseline puts one landmark there in every specimen, which is no fault.
     rows = np.flatnonzero(zero.sum(axis=1) > 1).tolist()
     return [Fault(row, tuple(np.flatnonzero(zero[row]).tolist()), ORIGIN) for row in rows]

@@ -79,7 +79,7 @@ def handedness(coords: Floats, template: Floats) -> Handedness:
     better = 1 - singular.sum(axis=1) ** 2
     worse = 1 - (singular.sum(axis=1) - 2 * singular[:, -1]) ** 2
     clear = correlated | (worse > 9 * better + 1e-9)
-    return Handedness(np.sign(np.linalg.det(cross)) * weakest, singular[:, -1], clear)
+    return Handedness(np.sign(np.linalg.det(cross)) * weakest, singular[:, -1].astype(float), clear)
 
 
 def peers_with(parts: Floats) -> Mask:

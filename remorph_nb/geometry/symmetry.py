@@ -72,8 +72,9 @@ def _rows(pairs: Any) -> list[list[Any]]:
         pairs = table.iloc[:, -2:]  # R writes row names first
     elif isinstance(pairs, str):
         pairs = [pair.split("/") for pair in re.split("[,;]", pairs) if pair.strip()]
-    rows = pairs.to_numpy() if isinstance(pairs, pd.DataFrame) else pairs
-    if not np.iterable(rows) or not len(rows) or any(np.shape(row) != (2,) for row in rows):
+    pairs = pairs.to_numpy() if isinstance(pairs, pd.DataFrame) else pairs
+    rows = list(pairs) if np.iterable(pairs) else []
+    if not rows or any(np.shape(row) != (2,) for row in rows):
         raise RemorphError(
             '`pairs` is "auto", "none", text such as "8/9, 10/11", a list of pairs of landmarks, '
             "or a table with a column for each side. If you gave a path, there is no such file."

@@ -71,12 +71,12 @@ def screen_references(data: Landmarks, confirm: bool = False) -> Screened:
     # What an earlier run estimated is no evidence.
     bones = replace(bones, coords=np.where(bones.estimated[..., None], np.nan, bones.coords))
     usable = usable_specimens(bones.coords)
-    complete = ~bones.missing.any(axis=1) & (bones.coords.any(axis=2).all(axis=1) | ~usable)
+    complete = ~bones.missing.any(axis=1)
     require_spread(bones.coords[complete], np.array(bones.ids)[complete])
     if not usable.any():
         raise RemorphError("No reference has three distinct landmarks. Check how they were read.")
     ids, found = np.array(bones.ids)[usable], survey(bones[usable])
-    if not confirm and (odd := wrong_units(ids.tolist(), found.unit_factors)):
+    if (odd := wrong_units(ids.tolist(), found.unit_factors)) and not confirm:
         raise RemorphError(
             f"Some references seem to be in another unit than the rest: {listed(odd, MOST_NAMED)}. "
             f"Rescale them or leave them out; the inspect notebook lists them all. {_CONFIRM}"
@@ -106,6 +106,7 @@ def screen_references(data: Landmarks, confirm: bool = False) -> Screened:
         warnings.warn(notes[0], MixedSidesWarning, stacklevel=3)
     faults = [fault.describe(ids[fault.row]) for fault in found.faults]
     for text, items in (
+        ("References that seem to be in another unit were used as given", odd),
         ("References whose side is unclear were left out", unsorted),
         ("References whose shape contradicts their side column", ids[votes * side < 0]),
         ("Gross errors in the references were treated as missing", faults),

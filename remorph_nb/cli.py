@@ -14,9 +14,15 @@ _RECONSTRUCT_OPTIONS = {
     "n_components": "PCs for the re- methods: auto (default), a count, or a share such as 0.95",
     "side": "the fossils' side against the references': auto (default), same or opposite",
     "metadata": "table of the references' taxon, sex and so on",
-    "groups": "metadata column to hold out when tuning and calibrating, or none",
+    "groups": "metadata column of the references' taxa: auto (default), its heading, or none",
+    "taxon": "new (default): the fossils may be of a taxon that the references lack; or known",
+    "semilandmarks": "auto (default), none, a region, numbers such as 21-200, or a sliders table",
+    "pairs": "left and right partners: auto (default), none, such as 8/9,10/11, or a table",
+    "predict": "numeric metadata columns to predict, such as stature,mass",
     "reference_units": "unit of the references, such as mm",
     "fossil_units": "unit of the fossils",
+    "options": "reading options, such as 'dims=2 missing=-9999', if a message asks for one",
+    "fossil_options": "the same for the fossils, where theirs differ",
     "absent": "table of specimen-landmark pairs that never existed",
     "template": "surface mesh to warp onto each fossil",
     "template_landmarks": "the landmarks on that mesh",
@@ -45,8 +51,14 @@ def _parser() -> argparse.ArgumentParser:
     report.set_defaults(run=_report)
 
     complete = commands.add_parser("reconstruct", help="complete fossils and write a supplement")
-    complete.add_argument("reference", help="a landmark file, folder or zip, or a data set name")
+    complete.add_argument(
+        "reference", nargs="?", help="landmarks (file, folder or zip), scans, or a data set name"
+    )
     complete.add_argument("fossils", nargs="?", help="by default, the incomplete references")
+    complete.add_argument("--settings", type=Path, help="the settings.json of a run to repeat")
+    complete.add_argument(
+        "--confirm", action="store_const", const=True, help="accept points that look like faults"
+    )
     for name, text in _RECONSTRUCT_OPTIONS.items():
         complete.add_argument(f"--{name.replace('_', '-')}", help=text)
     complete.set_defaults(run=_reconstruct)
@@ -108,14 +120,13 @@ def _report(options: argparse.Namespace) -> int:
 
 
 def _reconstruct(options: argparse.Namespace) -> int:
-    from remorph_nb.report.run import run_report
+    from remorph_nb.report.reconstruction import run_reconstruction
 
-    values = {name: getattr(options, name) for name in _RECONSTRUCT_OPTIONS}
-    values |= {"reference": options.reference, "fossils": options.fossils or options.reference}
-    given = {name: value for name, value in values.items() if value is not None}
-    report = run_report("reconstruct", given | dict(options.parameters), options.out)
-    print((options.out / "cautions.txt").read_text(encoding="utf-8"), end="", file=sys.stderr)
-    print(report)
+    names = ["reference", "fossils", "confirm", *_RECONSTRUCT_OPTIONS]
+    given = {name: value for name in names if (value := getattr(options, name)) is not None}
+    cautions = run_reconstruction(given | dict(options.parameters), options.out, options.settings)
+    print("".join(f"{line}\n" for line in cautions), end="", file=sys.stderr)
+    print(options.out / "report.html")
     return 0
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image, ImageColor, ImageDraw
 
 from remorph_nb.geometry.rigid import principal_frame
-from remorph_nb.landmarks import Floats, Indices
-from remorph_nb.plots.style import BLUE, GREEN, GREY, ORANGE, VERMILION
+from remorph_nb.landmarks import Floats, Indices, Mask
+from remorph_nb.plots.style import BLACK, BLUE, GREEN, GREY, ORANGE, SKY, VERMILION
 
 WIDTH, MOST_HEIGHT, MARGIN, KEY_HEIGHT = 720, 300, 10, 30
 PIXELS_PER_UNIT = 2  # of a surface's picture
@@ -185,13 +185,14 @@ def scan_plate(vertices: Floats, faces: Indices, radii: Floats, unit: str, level
 
 
 def protocol_plate(
-    coords: Floats, kinds: Sequence[tuple[str, Indices, str]], links: Indices, unit: str
+    coords: Floats, semilandmarks: Mask, curves: Sequence[Indices], unit: str
 ) -> str:
-    """The mean form (landmarks, dims), with a name and a colour for each kind of landmark."""
-    plate = Plate(coords, coords, unit)
-    plate.lines(*coords[links.T])
-    for name, members, colour in kinds:
-        plate.dots(coords[members], name, colour, _dot_size(len(coords)))
+    """A typical bone (landmarks, dims), with its semilandmarks and their curves marked."""
+    plate, size = Plate(coords, coords, unit), _dot_size(len(coords))
+    for curve in curves:
+        plate.lines(coords[curve[:-1]], coords[curve[1:]], SKY)
+    plate.dots(coords[semilandmarks], "semilandmarks", SKY, size)
+    plate.dots(coords[~semilandmarks], "placed landmarks", BLACK, size + 1)
     return plate.svg()
 
 

@@ -12,14 +12,15 @@ import pandas as pd
 from tqdm import tqdm
 
 from remorph_nb.errors import RemorphError, unknown
-from remorph_nb.report.html import TEMPLATES
+from remorph_nb.provenance import named_paths
+from remorph_nb.report.pages import TEMPLATES
 from remorph_nb.report.parameters import (
     Parameter,
     declared_parameters,
     find_notebook,
     typed_parameters,
 )
-from remorph_nb.report.run import named_paths, render
+from remorph_nb.report.run import render
 from remorph_nb.results_folder import replacing
 from remorph_nb.tables.numbers import MISSING_WORDS
 from remorph_nb.tables.reading import heading_key, numbers, read_table
@@ -37,9 +38,12 @@ class Outcome(NamedTuple):
     error: str
 
 
-def read_parameter_table(path: Path, declared: Mapping[str, Parameter]) -> pd.DataFrame:
-    """A table of text cells whose headings are spelled as the notebook's parameters."""
-    table = read_table(path)
+def read_parameter_table(
+    path: Path, declared: Mapping[str, Parameter]
+) -> tuple[pd.DataFrame, dict[int, str]]:
+    """Text cells under the names of the notebook's parameters, and each ragged line's fault."""
+    faults: dict[int, str] = {}
+    table = read_table(path, faults=faults)
     spellings = {heading_key(name): name for name in [*REMARKS, *declared, LABEL]}
     for heading in table.columns:
         if heading_key(heading) not in spellings:
@@ -47,7 +51,7 @@ def read_parameter_table(path: Path, declared: Mapping[str, Parameter]) -> pd.Da
     table.columns = [spellings[heading_key(heading)] for heading in table.columns]
     if table.columns.has_duplicates or table.empty:
         raise RemorphError(f"{path.name} needs one column per parameter, and at least one row.")
-    return table
+    return table, faults
 
 
 def _values(row: pd.DataFrame, declared: Mapping[str, Parameter]) -> dict[str, Any]:
@@ -71,7 +75,7 @@ def run_batch(
     """
     notebook, home = find_notebook(name), Path(table).expanduser().absolute().parent
     declared = declared_parameters(notebook)
-    rows = read_parameter_table(Path(table), declared)
+    rows, faults = read_parameter_table(Path(table), declared)
     if n_jobs == 0:
         raise RemorphError("The number of jobs cannot be 0. Use -1 for every core.")
     workers = min(len(rows), joblib.cpu_count() if n_jobs < 0 else n_jobs)
@@ -89,6 +93,8 @@ def run_batch(
 
     def attempt(position: int) -> Outcome:
         outcome = planned[position]
+        if fault := faults.get(rows.index[position]):
+            return outcome._replace(error=fault)
         folder = staging / outcome.folder
         folder.mkdir()
         try:

@@ -3,20 +3,16 @@
 import re
 from collections.abc import Mapping
 from html import escape, unescape
-from pathlib import Path
 from typing import Any
 
-import jinja2
 import mistune
 from latex2mathml.converter import convert
 from plotly.offline import get_plotlyjs
 
-from remorph_nb.provenance import versions
+from remorph_nb.provenance import shareable, versions
+from remorph_nb.report.pages import TEMPLATES
 
 _PLOTLY = "application/vnd.plotly.v1+json"
-TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"), autoescape=True
-)
 
 
 class _Prose(mistune.HTMLRenderer):
@@ -48,7 +44,8 @@ def report_html(notebook: Any, parameters: Mapping[str, Any]) -> str:
     markdown = mistune.create_markdown(renderer=prose, plugins=["table", "math"])
     blocks: list[tuple[str, Any]] = []
     for cell in notebook.cells:
-        if "live-only" in cell.metadata.get("tags", ()):
+        # The footer gives the parameters, and without the local paths that papermill's cell holds.
+        if {"live-only", "injected-parameters"} & set(cell.metadata.get("tags", ())):
             continue
         if cell.cell_type == "markdown":
             blocks.append(("html", markdown(cell.source)))
@@ -59,7 +56,7 @@ def report_html(notebook: Any, parameters: Mapping[str, Any]) -> str:
         title=prose.headings[0][2] if prose.headings else "Report",
         contents=[(anchor, text) for level, anchor, text in prose.headings if level == 2],
         blocks=blocks,
-        parameters=parameters,
+        parameters={name: shareable(value) for name, value in parameters.items()},
         versions=versions(),
         plotly_js=get_plotlyjs(),
     )

@@ -1,10 +1,10 @@
 """Rendering one report into a folder of results."""
 
-from collections.abc import Iterable, Mapping
-from os.path import exists, expanduser
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from remorph_nb.provenance import named_paths
 from remorph_nb.report.html import report_html
 from remorph_nb.report.kernel import execute
 from remorph_nb.report.parameters import find_notebook, typed_parameters
@@ -48,10 +48,3 @@ def render(
     # A notebook may write a document of its own, which is then the report.
     page = "notebook.html" if (staging / "report.html").exists() else "report.html"
     (staging / page).write_text(report_html(executed, values), encoding="utf-8")
-
-
-def named_paths(values: Iterable[Any], folder: Path = Path()) -> list[Path]:
-    """The files and folders that some of `values` name, seen from `folder`."""
-    # Unlike Path's methods, these take any text, however long.
-    texts = [expanduser(text) for text in values if text and isinstance(text, str)]  # noqa: PTH111
-    return [folder / text for text in texts if exists(folder / text)]  # noqa: PTH110

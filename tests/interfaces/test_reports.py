@@ -43,15 +43,18 @@ def test_a_failing_row_loses_no_other(notebook, tmp_path, capsys):
     with replacing(out) as earlier:
         (earlier / "002_bad").mkdir()
         (earlier / "002_bad" / "report.html").write_text("stale")
-    table.write_text('My finds\n\nSpecimen;Share;Remarks\n007;0,25;cast\nbad;2;\n"../<b>x""";NA;\n')
+    table.write_text(
+        'My finds\n\nSpecimen;Share;Remarks\n007;0,25;cast\nbad;2;\n"../<b>x""";NA;\n'
+        "ragged;0,5;a remark;too many\n"
+    )
     assert main(command) == 1
     assert "002_bad failed" in capsys.readouterr().err
     first, last = (path.read_text() for path in sorted(out.glob("*/report.html")))
     assert "&#x27;007&#x27; at 0.25" in first
     assert "../&lt;b&gt;x&quot;&#x27; at 0.5" in last
     index = (out / "index.html").read_text()
-    assert "2 of 3 were written" in index and "too large a share" in index and "<b>x" not in index
-    assert "<td>cast</td>" in index
+    assert "2 of 4 were written" in index and "too large a share" in index and "<b>x" not in index
+    assert "<td>cast</td>" in index and "line 7" in index
 
 
 def test_paths_are_relative_to_where_they_were_written(tmp_path, monkeypatch):

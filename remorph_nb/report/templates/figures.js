@@ -1,6 +1,6 @@
 // Browsers allow 16 WebGL views at once, so a 3D figure is live only while it is near the
 // screen. Otherwise a picture stands in for it, which is also what gets printed.
-const figures = [...document.querySelectorAll("figure")].map((element) => {
+const figures = [...document.querySelectorAll("figure:has(.plot)")].map((element) => {
   const spec = JSON.parse(element.querySelector("script").textContent);
   const plot = element.querySelector(".plot");
   plot.style.height = `${spec.layout.height ?? 450}px`;

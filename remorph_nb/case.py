@@ -1,0 +1,157 @@
+"""The bones that a run's parameters name, opened, and on request broken on purpose."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from remorph_nb.datasets import LANDMARK_DATASETS, load_dataset, open_landmarks
+from remorph_nb.errors import RemorphError, listed, unknown
+from remorph_nb.io.matching import match_landmarks
+from remorph_nb.landmarks import Floats, Indices, LandmarkSet, Mask
+from remorph_nb.reconstruction.scenarios import cut, paper_scenarios
+
+AS_FOUND = "none"
+PRACTICE_REGION = "distal"
+
+
+@dataclass(frozen=True)
+class Case:
+    """References and fossils, ready for `reconstruct`.
+
+    Attributes
+    ----------
+    reference, fossils : LandmarkSet
+        One and the same set if a single file holds both.
+    parameters : dict
+        The choices that led here, under the names of the notebook's parameters.
+    is_practice : bool
+        True if no fossil was given, so that a whole bone stands in for one.
+    specimen : str
+        The fossil to show, and the only one that is ever broken on purpose.
+    removed : int ndarray
+        The landmarks that it lost so, by their positions among the references'.
+    truth : ndarray (removed, dims) or None
+        Where they lay.
+    """
+
+    reference: LandmarkSet
+    fossils: LandmarkSet
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    is_practice: bool = False
+    specimen: str = ""
+    removed: Indices = field(default_factory=lambda: np.zeros(0, dtype=np.intp))
+    truth: Floats | None = None
+
+    @property
+    def label(self) -> str:
+        """What to call these data."""
+        if self.fossils is self.reference:
+            return self.reference.label
+        return f"{self.fossils.label}, completed from {self.reference.label}"
+
+    @property
+    def regions(self) -> dict[str, Mask]:
+        """The parts that can be removed by name."""
+        whole = self.reference.mask([])
+        return {AS_FOUND: whole} | paper_scenarios(self.reference) | self.reference.regions
+
+    def describe(self) -> Iterator[str]:
+        """What was read, and what the reader did."""
+        yield " ".join([f"Reference: {repr(self.reference)[1:-1]}.", *self.reference.notes])
+        if self.fossils is not self.reference:
+            yield " ".join([f"To complete: {repr(self.fossils)[1:-1]}.", *self.fossils.notes])
+
+    def first_specimen(self) -> str:
+        """The first fossil that has a gap, or else the first of all."""
+        return self.fossils.ids[int(np.argmax(_gaps(self.fossils).any(axis=1)))]
+
+    def first_region(self, cut_share: float = 0.0, landmarks: str = "") -> str:
+        """The region to remove unless one is named: only a practice bone loses any."""
+        return PRACTICE_REGION if self.is_practice and not (cut_share or landmarks) else AS_FOUND
+
+    def broken(
+        self,
+        specimen: str = "",
+        region: str = "",
+        cut_share: float = 0.0,
+        cut_end: str = "distal",
+        landmarks: str = "",
+    ) -> "Case":
+        """Choose a fossil, and remove a region, a share of its length or some landmarks from it."""
+        specimen = specimen or self.first_specimen()
+        if specimen not in self.fossils.ids:
+            raise unknown("specimen", specimen, self.fossils.ids)
+        region = region or self.first_region(cut_share, landmarks)
+        chosen = self.reference.mask(landmarks or [])
+        if region != AS_FOUND:
+            if region not in (regions := self.regions):
+                raise unknown("region", region, regions)
+            chosen |= regions[region]
+        if cut_share:
+            chosen |= cut(self.reference, cut_share, cut_end)
+        damage = {"region": region, "cut_share": cut_share, "cut_end": cut_end}
+        parameters = {**self.parameters, "specimen": specimen, **damage, "landmarks": landmarks}
+
+        reference, fossils = self.reference, self.fossils
+        if self.is_practice and fossils is reference:
+            reference, fossils = reference[np.array(reference.ids) != specimen], fossils[specimen]
+        row, columns = fossils.ids.index(specimen), match_landmarks(reference, fossils)
+        measured = (columns >= 0) & ~(fossils.missing | fossils.estimated)[row, columns]
+        removed = np.flatnonzero(chosen & measured)
+        if not (len(removed) or _gaps(fossils).any() or (columns < 0).any()):
+            raise RemorphError(
+                f"No landmark is missing from {listed(fossils.ids)}. Mark the missing ones in the "
+                "file (as NA, or as skipped in 3D Slicer), or choose a region to remove."
+            )
+        if not len(removed):
+            return Case(reference, fossils, parameters, self.is_practice, specimen)
+        truth = fossils.coords[row, columns[removed]]
+        damaged = replace(fossils, coords=fossils.coords.copy())
+        damaged.coords[row, columns[removed]] = np.nan
+        reference = damaged if fossils is reference else reference
+        return Case(reference, damaged, parameters, self.is_practice, specimen, removed, truth)
+
+
+def open_case(
+    reference: str,
+    fossils: str = "",
+    metadata: str = "",
+    absent: str = "",
+    reference_units: str = "",
+    fossil_units: str = "",
+    options: str = "",
+    fossil_options: str = "",
+) -> Case:
+    """Read the files. Without `fossils`, they are the incomplete references, or a practice bone.
+
+    Parameters
+    ----------
+    reference, fossils : str
+        A path, or the name of a data set.
+    metadata, absent : str
+        Tables about the references, and of the fossils' landmarks that never existed.
+    options, fossil_options : str
+        Reading options, such as ``dims=2``. The first also serve the fossils if those have none.
+    """
+    parameters = dict(locals())
+    if fossils not in ("", reference):
+        known = open_landmarks(reference, options, metadata=metadata, units=reference_units)
+        found = open_landmarks(
+            fossils, fossil_options or options, absent=absent, units=fossil_units
+        )
+        return Case(known, found, parameters)
+    known = open_landmarks(
+        reference, options, metadata=metadata, absent=absent, units=reference_units
+    )
+    if fossils or _gaps(known).any():
+        return Case(known, known, parameters)
+    stand_in = f"{reference}_fossil"
+    found = load_dataset(stand_in) if stand_in in LANDMARK_DATASETS else known
+    return Case(known, found, parameters, is_practice=True)
+
+
+def _gaps(bones: LandmarkSet) -> Mask:
+    """The landmarks (specimens, landmarks) that a run would estimate."""
+    return (bones.missing & ~bones.absent) | bones.estimated

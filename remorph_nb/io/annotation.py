@@ -14,8 +14,11 @@ from remorph_nb.landmarks import LandmarkSet
 from remorph_nb.tables.source import Source
 
 PREFIX = "remorph {"
-# Some readers in R look for these anywhere in a line, comments included.
-_KEYWORDS = re.compile(r"(?i)[=']|(?=individuals|landmarks|dimensions|names|rawpoints|label|wire).")
+# geomorph finds a section by its word on any line. This matches the first letter of such a word.
+SECTION_WORD = (
+    "(?=individuals|landmarks|dimensions|names|rawpoints|label|groups|polygon|wireframe)."
+)
+_KEYWORDS = re.compile(f"(?i)[=']|{SECTION_WORD}")
 
 
 def annotation(bones: LandmarkSet, row: int, written_id: str) -> str:

@@ -56,8 +56,9 @@ def index_kind(source: Source) -> str | None:
         return "links" if named else None
     if named and named["faces"]:
         return "faces"
-    # Along a curve, each slider is another's neighbour.
-    chained = len(values) > 2 and 2 * np.isin(values[:, 1], values[:, ::2]).sum() > len(values)
+    # Along a curve, one row's slider and after are the next row's before and slider.
+    steps = {*map(tuple, values[:, :2])} & {*map(tuple, values[:, 1:])}
+    chained = len(steps) > max(1, len(values) / 3)
     headed = b"slid" in source.data[:100].lower()
     return "sliders" if chained or headed or "slid" in name.lower() else None
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
 from remorph_nb.errors import RemorphError, listed
@@ -33,7 +33,7 @@ def join_parts(files: list[Contents], title: str, choice: str | None) -> None:
     if choice == "apart" or len(files) < 2:
         return
     records = [specimen for file in files for specimen in file.specimens]
-    doubt = None
+    doubt: dict[str, list[Specimen]] = {}
     for split in _splits(files):
         parts: dict[str, list[Specimen]] = {}
         for record, (_, part) in zip(records, split, strict=True):
@@ -42,29 +42,13 @@ def join_parts(files: list[Contents], title: str, choice: str | None) -> None:
         filled = len(records) / (n_owners * len(parts))  # a fossil may lack a part
         if len(parts) < 2 or filled < 0.75 or len(set(split)) < len(split):
             continue
-        labels = [_own_labels(members) for members in parts.values()]
-        if sum(map(len, labels)) > len(set().union(*labels)):
-            continue
-        counts = {part: {len(one.coords) for one in members} for part, members in parts.items()}
-        sizes = [max(own) for own in counts.values()]
-        unequal = not set.intersection(*counts.values())
-        distinct = unequal or any(labels)
-        named = any(_is_sliding(part) or "fixed" in part.lower() for part in parts)
-        traced = {bool(members[0].sliders) for members in parts.values()} == {True, False}
-        # A part that nothing marks out may be a copy of another, or all the others merged.
-        bare = [size for size, own in zip(sizes, labels, strict=True) if not own]
-        copied = any(
-            bare.count(size) > 1 or (len(parts) > 2 and 2 * size == sum(sizes))
-            for (part, members), size, own in zip(parts.items(), sizes, labels, strict=True)
-            if not (own or members[0].sliders or _PART.search(part))
-        )
-        plain = (traced or (named and distinct)) and not copied
-        if choice == "join" or plain or max(sizes) == 1:
+        evidence = _evidence(parts, n_owners)
+        if evidence == "plain" or (choice == "join" and evidence != "against"):
             _assign(records, split, title)
             files[0].notes.append(f"Each specimen was joined from its files: {listed(parts)}.")
             return
-        if not doubt and (traced or named or distinct) and filled == 1 and (n_owners > 1 or named):
-            doubt = (listed(parts), unequal)
+        if evidence == "some" and filled == 1:
+            doubt = doubt or parts
     if choice == "join":
         raise RemorphError(
             f"The files in {title} cannot be joined. Name them like a_fixed and a_curve, and give "
@@ -72,12 +56,46 @@ def join_parts(files: list[Contents], title: str, choice: str | None) -> None:
         )
     if doubt:
         message = (
-            f"The files in {title} may be parts of specimens ({doubt[0]}). If so, set the reading "
-            "option files='join'; if each is a specimen, files='apart'."
+            f"The files in {title} may be parts of specimens ({listed(doubt)}). If so, set the "
+            "reading option files='join'; if each is a specimen, files='apart'."
         )
-        if doubt[1]:
+        if _differ_in_count(doubt):
             raise RemorphError(message)
         files[0].cautions.append(message)
+
+
+def _evidence(parts: dict[str, list[Specimen]], n_owners: int) -> str:
+    """How well the files show that they are parts: "plain", "some", "none" or "against"."""
+    sizes = {part: max(len(one.coords) for one in members) for part, members in parts.items()}
+    if max(sizes.values()) == 1:
+        return "plain"
+    labels: set[str] = set()
+    unlabelled = []
+    for part, members in parts.items():
+        if not labels.isdisjoint(own := _own_labels(members)):
+            return "against"
+        labels |= own
+        unlabelled += [] if own else [part]
+    words = {part: found[0].lower() if (found := _PART.match(part)) else "" for part in parts}
+    named = any(_is_sliding(word) or word == "fixed" for word in words.values())
+    named = named and len(set(words.values())) > 1
+    traced = {bool(members[0].sliders) for members in parts.values()} == {True, False}
+    distinct = bool(labels) or _differ_in_count(parts)
+    # A part that nothing marks out may be a copy of another, or all the others merged.
+    alike, total = Counter(sizes[part] for part in unlabelled), sum(sizes.values())
+    copied = any(
+        alike[sizes[part]] > 1 or (len(parts) > 2 and 2 * sizes[part] == total)
+        for part in unlabelled
+        if part and not words[part] and not parts[part][0].sliders
+    )
+    if (traced or (named and distinct)) and not copied:
+        return "plain"
+    likely = (traced or named or distinct) if n_owners > 1 else (named and not copied)
+    return "some" if likely else "none"
+
+
+def _differ_in_count(parts: dict[str, list[Specimen]]) -> bool:
+    return not set.intersection(*({len(one.coords) for one in part} for part in parts.values()))
 
 
 def by_part(records: list[Specimen]) -> dict[str | None, list[Specimen]]:
@@ -109,13 +127,8 @@ def _is_sliding(part: str) -> bool:
 
 def _own_labels(records: list[Specimen]) -> set[str]:
     """The labels that name landmarks in the first and the last of a part's records."""
-    ends = (record.labels for record in (records[0], records[-1]))
-    return {
-        key
-        for labels in ends
-        if len(labels) > 1 and are_meaningful(labels)
-        for key in label_keys(labels)
-    }
+    ends = {tuple(records[0].labels), tuple(records[-1].labels)}
+    return {key for labels in ends if are_meaningful(labels) for key in label_keys(labels)}
 
 
 def _splits(files: list[Contents]) -> Iterator[Split]:
@@ -132,20 +145,21 @@ def _splits(files: list[Contents]) -> Iterator[Split]:
     ):
         starts = (_PART.search(name, name.rfind("/") + 1) for name in names)
         owners = {found.string[: found.start()].rstrip(_SEPARATORS) for found in starts if found}
-        yield [_after_owner(name, owners) for name in names]
-        for separators in (_SEPARATORS, "/"):
-            cuts = [max(map(name.rfind, separators)) for name in names]
-            yield [
-                (name[: max(cut, 0)], name[cut + 1 :])
-                for name, cut in zip(names, cuts, strict=True)
-            ]
+        yield [_cut(name, reversed(_breaks(name)), owners) for name in names]
+        whole = set(names)  # a and a_rim
+        yield [_cut(name, _breaks(name), whole) for name in names]
+        yield [_cut(name, _breaks(name)[-2:]) for name in names]
+        yield [_cut(name, [max(name.rfind("/"), 0)]) for name in names]
 
 
-def _after_owner(name: str, owners: set[str]) -> tuple[str, str]:
-    """The longest of `owners` that begins `name`, and the rest."""
-    cuts = [0, *(at for at, letter in enumerate(name) if letter in _SEPARATORS), len(name)]
-    cut = next((cut for cut in reversed(cuts) if name[:cut] in owners), len(name))
-    return name[:cut], name[cut:].lstrip(_SEPARATORS)
+def _breaks(name: str) -> list[int]:
+    return [0, *(at for at, letter in enumerate(name) if letter in _SEPARATORS), len(name)]
+
+
+def _cut(name: str, places: Iterable[int], owners: set[str] | None = None) -> tuple[str, str]:
+    """A name in two, cut at the first of `places` that leaves one of `owners` in front."""
+    at = next((at for at in places if owners is None or name[:at] in owners), len(name))
+    return name[:at], name[at:].lstrip(_SEPARATORS)
 
 
 def _assign(records: list[Specimen], split: Split, title: str) -> None:

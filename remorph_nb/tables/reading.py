@@ -7,7 +7,7 @@ import csv
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, groupby, islice
+from itertools import chain, groupby, islice, pairwise, zip_longest
 from pathlib import Path
 from statistics import median_high, mode
 
@@ -20,7 +20,12 @@ from remorph_nb.tables import limits
 from remorph_nb.tables.numbers import is_number, mark_meanings, parse_number
 from remorph_nb.tables.source import NotLandmarks, Source
 from remorph_nb.tables.spreadsheet import restored
-from remorph_nb.tables.vocabulary import MISSING_WORDS, heading_key
+from remorph_nb.tables.vocabulary import (
+    KNOWN_HEADINGS,
+    MISSING_WORDS,
+    heading_key,
+    matching_headings,
+)
 from remorph_nb.tables.workbook import sheet_rows
 
 Cells = tuple[str, ...]  # not lists, which the garbage collector would walk again and again
@@ -77,6 +82,11 @@ def table_blocks(
         raise NotLandmarks(f"{source.name} is empty.")
     top = _title_length([cells for _, cells in sample])
     title, sample = dict(sample[:top]), sample[top:]
+    if len(sample) > 1 and _are_two_heading_rows(sample[0][1], sample[1][1]):
+        (upper_line, upper), (line, lower) = sample[:2]
+        title[upper_line] = upper
+        merged = tuple(own or above for own, above in zip_longest(lower, upper, fillvalue=""))
+        sample[:2] = [(line, merged)]
     first_line, first = sample[0]
     if headings_optional and not _are_headings(first):
         headings = ("",) * max(_extent(cells) for _, cells in sample)
@@ -160,6 +170,14 @@ def _title_length(rows: list[Cells]) -> int:
     return 0
 
 
+def _are_two_heading_rows(upper: Cells, lower: Cells) -> bool:
+    """Whether cells that span columns, as merged ones do, stand above headings such as taxon."""
+    pairs = list(zip_longest(upper, lower, fillvalue=""))[: max(_extent(upper), _extent(lower))]
+    spanning = any(top in ("", before) for (before, _), (top, _) in pairwise(pairs))
+    telling = any(heading_key(own) in KNOWN_HEADINGS and own != top for top, own in pairs)
+    return spanning and telling and not any(map(is_number, lower))
+
+
 def _full_headings(rows: list[Cells], width: int) -> bool:
     """Whether the first row has a different word for each column, and numbers stand below it."""
     if len(rows) < 2 or any(map(is_number, rows[0])):
@@ -204,7 +222,7 @@ def _fitted(source: Source, row: Row, width: int, faults: dict[int, str] | None)
 def find_column(table: pd.DataFrame, *names: str) -> str | None:
     """The heading that matches the earliest of `names`, whatever its case and spacing."""
     for name in names:
-        matches = [head for head in table.columns if heading_key(head) == heading_key(name)]
+        matches = matching_headings(table.columns, [name])
         if len(matches) > 1 and matches.count(name) != 1:
             raise RemorphError(
                 f"{table.attrs['file']} has {len(matches)} columns headed {name!r}. "
@@ -290,6 +308,8 @@ def transposed(table: pd.DataFrame) -> pd.DataFrame:
     if any(table.columns):
         cells, lines = np.vstack([table.columns, cells]), [table.attrs["first line"], *lines]
     headed = not holds_numbers(cells[:, 0])
+    if headed and any(table.columns):
+        cells[0, 0] = "specimen"
     turned = pd.DataFrame(cells.T[int(headed) :], dtype=object)
     turned.columns = pd.Index(cells[:, 0] if headed else [""] * len(cells), dtype=object)
     turned.index = pd.Index([lines[0]] * len(turned))

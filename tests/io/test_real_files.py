@@ -101,3 +101,19 @@ def test_bats_and_their_regions(shared, name, count):
     assert np.array_equal(bats.regions["distal"], share > 0.8)
     head = next(n for n, label in enumerate(bats.names) if "proximal_head" in label)
     assert bats.regions["proximal"][head]
+
+
+def test_real_samples_open_as_they_are_kept(shared):
+    apes, scapulae, tibiae = (
+        read_landmarks(shared / "data" / name)
+        for name in ("ape_crania", "primate_scapula", "titanosaur_tibia")
+    )
+    assert (apes.shape, apes.units, apes.cautions) == ((51, 41, 3), "mm", [])
+    assert scapulae.shape == (185, 13, 3)
+    assert sum("scapula_R" in name for name in scapulae.ids) == 97
+    assert (tibiae.shape, tibiae.missing.sum()) == ((38, 166, 3), 1465)
+    assert tibiae.metadata.loc["MCS-6", "Genus"] == "Neuquensaurus"
+    scans = shared / "data" / "femur_scans"
+    femora = read_landmarks(scans / "landmarks.csv", metadata=scans / "people.csv")
+    assert (femora.shape, femora.metadata["stature_mm"].iloc[0]) == ((35, 6, 3), "1580")
+    assert read_landmarks(scans / "placed_on_fragment").shape == (140, 200, 3)

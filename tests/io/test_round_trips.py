@@ -3,12 +3,15 @@
 import json
 from dataclasses import replace
 from io import BytesIO
+from pathlib import Path
+from runpy import run_path
 from zipfile import ZipFile
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+import rdata
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -156,3 +159,86 @@ def test_nts_picks_a_code_that_no_value_has(tmp_path):
     coords = np.array([[[9999.0, 9000.0], [9500.0, 9100.0], [9200.0, 9900.0], [np.nan, np.nan]]])
     (path,) = write_landmarks(coords, tmp_path / "out.nts")
     assert np.array_equal(read_landmarks(path).coords, coords, equal_nan=True)
+
+
+RELEASED = Path(__file__).parent / "written_by_0_1_0"
+
+
+@pytest.mark.parametrize("name", run_path(RELEASED / "make.py")["FILES"])
+def test_files_of_version_0_1_0_read_back_whole(name):
+    bones, back = run_path(RELEASED / "make.py")["bones"](), read_landmarks(RELEASED / name)
+    assert (back.ids, back.names, back.units, back.axes) == (bones.ids, bones.names, "cm", "RAS")
+    assert not back.cautions
+    for field in ("coords", "estimated", "absent"):
+        assert np.array_equal(getattr(back, field), getattr(bones, field), equal_nan=True)
+    if name in ("bones.tps", "slicer"):
+        assert np.array_equal(back.curves["007"], bones.curves["007"])
+    elif name != "bones.nts":
+        assert back.metadata.to_dict() == bones.metadata.to_dict()
+    assert back.descriptions == (bones.descriptions if name == "slicer" else {})
+    assert back.wireframe == (bones.wireframe if name == "bones.txt" else [])
+
+
+@pytest.mark.parametrize("name", ["out.tps", "slicer"])
+def test_a_closed_curve_stays_closed(bones, tmp_path, name):
+    curve = np.arange(9.0).reshape(3, 3)
+    bones = replace(bones[0], curves={"007": [curve, curve + 1]}, closed_curves={"007": [1]})
+    write_landmarks(bones, tmp_path / name)
+    assert read_landmarks(tmp_path / name).closed_curves == {"007": [1]}
+    appended = read_landmarks(tmp_path / name, curves="append")
+    assert appended.sliders.tolist() == [[4, 5, 6], [9, 7, 8], [7, 8, 9], [8, 9, 7]]
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.rds", "slicer"])
+def test_sliders_and_faces_travel_beside_the_file(bones, tmp_path, name):
+    surface = replace(bones, sliders=[[0, 1, 2]], faces=np.array([[3, 1, 2], [0, 3, 1]]))
+    *_, sliders, _ = write_landmarks(surface, tmp_path / name)
+    assert sliders.read_text() == "before,slide,after\n1,2,3\n"
+    back = read_landmarks(tmp_path / name)
+    assert (back.shape, back.sliders.tolist()) == (bones.shape, [[0, 1, 2]])
+    assert np.array_equal(back.faces, surface.faces)
+    write_landmarks(bones, tmp_path / name)
+    back = read_landmarks(tmp_path / name)
+    assert not (back.declared_semilandmarks.any() or back.cautions)
+
+
+def test_an_rds_file_is_geomorphs_array(bones, tmp_path):
+    (path,) = write_landmarks(bones, tmp_path / "out.rds")
+    array = rdata.read_rds(path)
+    assert np.array_equal(array, bones.coords.transpose(1, 2, 0), equal_nan=True)
+    assert [array[dim].values.tolist() for dim in array.dims] == [bones.names, [*"XYZ"], bones.ids]
+
+
+def test_morphologika_suits_a_reader_that_searches_every_line_for_sections(bones, tmp_path):
+    ids = ["a_landmarks", "Names", "groups label"]
+    bones = replace(bones, ids=ids, wireframe=[("head", "neck"), ("neck", "fovea")])
+    (path,) = write_landmarks(bones, tmp_path / "out.txt")
+    text = path.read_text("utf-8").lower()
+    assert [text.count(word) for word in ("landmarks", "names", "groups", "label")] == [1, 1, 0, 0]
+    assert text.splitlines()[-3:-1] == ["1 2", "2 3"]  # geomorph skips the last line
+    assert read_landmarks(path).ids == ids
+
+
+def test_no_nts_value_contains_the_missing_code(tmp_path):
+    (path,) = write_landmarks([[[9999.4, 1.0], [-199999.5, 2.0], [3.0, 4.0]]], tmp_path / "out.nts")
+    assert "1 1L 6 1 999999 Dim=2" in path.read_text()
+
+
+@pytest.mark.parametrize("name", ["out.tps", "out.xlsx", "slicer"])
+def test_a_full_disk_leaves_the_earlier_files_as_they_were(bones, tmp_path, name):
+    resource = pytest.importorskip("resource")
+
+    def contents():
+        return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+
+    write_landmarks(bones, tmp_path / name)
+    before, limits = contents(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    long_curve = np.random.default_rng(0).normal(size=(200, 3))
+    larger = replace(bones, coords=bones.coords + 1, curves={bones.ids[-1]: [long_curve]})
+    resource.setrlimit(resource.RLIMIT_FSIZE, (3000, limits[1]))
+    try:
+        with pytest.raises(RemorphError, match="Cannot write"):
+            write_landmarks(larger, tmp_path / name)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert contents() == before

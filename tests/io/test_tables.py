@@ -197,3 +197,20 @@ def test_workbooks(tmp_path):
     assert read_landmarks(path, sheet="left").ids == ["7"]
     with pytest.raises(RemorphError, match=r"line 5, column 'x2': '=B4\*2'"):
         read_landmarks(path, sheet="right")
+
+
+def test_a_workbooks_errors_are_no_gaps_and_a_stray_cell_costs_no_memory(tmp_path):
+    path, rows = tmp_path / "book.xlsx", [["x", "y"], [1.5, 2], ["#DIV/0!", "#DIV/0!"]]
+    book = workbook(path, left=rows)
+    with pytest.raises(RemorphError, match="line 3, column 'x': '#DIV/0!'"):
+        read_landmarks(path)
+    book["left"]["XFD1000000"] = "stray"
+    book.save(path)
+    with pytest.raises(RemorphError, match=r"sheet left.*more than the limit"):
+        read_landmarks(path)
+
+
+def test_a_ragged_row_can_fail_alone(save):
+    faults = {}
+    table = read_table(save("a,b\n1,2\n3,4,5\n6,7\n"), faults=faults)
+    assert (list(table.index), list(faults)) == ([2, 3, 4], [3])

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from remorph_nb.errors import RemorphError, listed
-from remorph_nb.io.names import in_numeric_order
+from remorph_nb.io.names import are_numbered_alike, in_numeric_order, natural_key
 from remorph_nb.io.options import ReadOptions
 from remorph_nb.tables.numbers import is_number
 from remorph_nb.tables.reading import holds_numbers
@@ -25,7 +25,7 @@ from remorph_nb.tables.vocabulary import (
 _AXIS_LAST = re.compile(r"(?is)(.+?)[ _.:-]?([xyz])")
 _AXIS_FIRST = re.compile(r"(?is)([xyz])[ _.:-]?(.+)")
 _UNIT = re.compile(r"(?i)\s*[(\[]\s*([a-zµμ]+)\s*[)\]]$|(?<=[xyz\d])[ _]([mcuµμ]m)$")
-_UNIT_CELL = re.compile(r"(?i)([(\[]?([mcuµμ]m|px|pixels?)[)\]]?)?")
+_UNIT_CELL = re.compile(r"[(\[]?([mcuµμ]m|px|pixels?)[)\]]?")
 _LIKE_Z = re.compile(r"(?i)(?<![a-z])z(?![a-z])")
 _ENDINGS = ("_x", "_y", "_z")
 IMAGEJ_MEASURES = ["area", "mean", "min", "max", "stddev", "intden", "xm", "bx", "ch", "counter"]
@@ -54,8 +54,8 @@ def with_headings(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     lower = [restored(cell) for cell in table.iloc[0]] if len(table) else []
     if _names_axes(lower) and not any(map(is_number, lower)):
         return table.iloc[1:], _joined(upper, lower)
-    if lower and any(lower) and all(_UNIT_CELL.fullmatch(cell) for cell in lower):
-        units = (cell and f" ({cell.strip('()[]')})" for cell in lower)
+    units = [f" ({found[1]})" if (found := _UNIT_CELL.fullmatch(cell)) else "" for cell in lower]
+    if sum(map(bool, units)) > 1 and not any(map(is_number, lower)):
         return table.iloc[1:], [heading + unit for heading, unit in zip(upper, units, strict=True)]
     # Names with gaps between them, above a full row of headings, may have passed for a title.
     title = [*table.attrs["title"].values(), ()][-2:][0]
@@ -234,6 +234,8 @@ def _by_place(table: pd.DataFrame, headings: list[str], options: ReadOptions) ->
             f"{file}: its {count} numeric columns are not one run of {options.dims}D landmarks. "
             "Head the coordinates x1, y1..., or remove the other numeric columns."
         )
+    if are_numbered_alike([headings[column] for column in columns]):
+        columns.sort(key=lambda column: natural_key(headings[column]))
     if options.columns == "blocked":
         step = count // options.dims
         columns = [column for start in range(step) for column in columns[start::step]]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from remorph_nb.io.annotation import PREFIX, annotation, apply_annotations, one_line
+from remorph_nb.io.annotation import PREFIX, SECTION_WORD, annotation, apply_annotations, one_line
 from remorph_nb.io.options import ReadOptions
 from remorph_nb.io.specimen import Contents, Specimen
 from remorph_nb.landmarks import LandmarkSet
@@ -13,11 +13,6 @@ from remorph_nb.tables.source import Source
 
 SIGNATURE = re.compile(r"(?im)^[ \t]*\[(individuals|rawpoints)\]")
 _HEADING = re.compile(r"\[([A-Za-z ]+)\][ \t]*\n")
-# geomorph finds a section by its word on any line, so names get an underscore inside such words.
-_SECTION_WORDS = re.compile(
-    r"(?i)indi(?=viduals)|land(?=marks)|dimen(?=sions)|raw(?=points)|name(?=s)|la(?=bel)"
-    r"|group(?=s)|poly(?=gon)|wire(?=frame)"
-)
 _COMMENT = re.compile(r"'.*")
 
 
@@ -138,7 +133,7 @@ def text(bones: LandmarkSet) -> Iterator[str]:
 
     def row_text(name: object) -> str:
         plain = re.sub(r"""^'|["\[\]]""", "_", one_line(str(name)))
-        return _SECTION_WORDS.sub(r"\g<0>_", plain)
+        return re.sub(f"(?i){SECTION_WORD}", r"\g<0>_", plain)  # l_andmarks opens no section
 
     def words(cells: Iterable[object]) -> str:
         return " ".join(row_text(cell).replace(" ", "_") for cell in cells) + "\n"

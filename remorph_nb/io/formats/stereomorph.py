@@ -9,7 +9,7 @@ from remorph_nb.tables.numbers import point_rows
 from remorph_nb.tables.source import NotLandmarks, Source
 
 SIGNATURE = re.compile(r"\A\s*<shapes[ >]")
-_MATRIX = re.compile(r"(?m)^[ \t]*<([^<>\n]+?) type=matrix ([^<>\n]*)>\n([^<]*)(</)?")
+_MATRIX = re.compile(r"(?m)^[ \t]*<([^<>\n]+?) type=matrix ([^<>\n]*)>[ \t]*\n([^<]*)")
 
 
 def read(source: Source, options: ReadOptions) -> Contents:

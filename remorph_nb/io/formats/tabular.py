@@ -157,7 +157,7 @@ def _wide(table: pd.DataFrame, values: Floats, layout: Layout) -> Contents:
         specimen = Specimen(coords, table.index[row], name, layout.labels)
         specimen.metadata = {heading: plain_cell(table, cells[row, n]) for n, heading in described}
         for flag, column in flags.items():
-            given = cells[row, column].split()
+            given = cells[row, column].removesuffix(".0").split()
             if not all(re.fullmatch(r"[1-9]\d{0,8}", n) and int(n) <= len(coords) for n in given):
                 raise cell_error(table, row, column, "expected landmark numbers, such as 9 10.")
             setattr(specimen, flag, [int(number) - 1 for number in given])
@@ -290,7 +290,7 @@ def _key_columns(table: pd.DataFrame) -> tuple[int | None, int | None]:
     def may_name_specimens(column: int) -> bool:
         counts = table.iloc[:, column].value_counts()
         if not all(map(is_number, counts.index)):
-            return not distinct(column)
+            return not distinct(column) and (len(counts) > 1 or bool(table.columns[0]))
         return len(counts) > 1 and counts.min() > 1 and all(map(str.isdecimal, counts.index))
 
     if specimen is None and landmark is not None and _PICTURE.search(table.iat[0, landmark]):

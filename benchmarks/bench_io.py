@@ -14,10 +14,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import pandas as pd
 from timing import Result, best_time, print_table
 
 from remorph_nb import LandmarkSet, load_dataset, read_landmarks, write_landmarks
 from remorph_nb.checks import check_landmarks
+from remorph_nb.io.formats.tabular import long_table
 from remorph_nb.io.writing import SUFFIXES
 
 
@@ -36,6 +38,16 @@ def plain_tps(path: Path, bones: LandmarkSet) -> Path:
     return path
 
 
+def workbooks(path: Path) -> Iterator[Result]:
+    """A long table as xlsx, beside pandas with its usual engine."""
+    bones, peer = sample(200, 200), "pandas, openpyxl"
+    theirs = best_time(partial(long_table(bones).to_excel, path, index=False, engine="openpyxl"), 1)
+    ours = best_time(partial(write_landmarks, bones, path), 1)
+    yield Result("Write xlsx, 200 x 200 x 3", ours, peer, theirs)
+    theirs = best_time(partial(pd.read_excel, path, engine="openpyxl"), 1)
+    yield Result("Read xlsx, 200 x 200 x 3", best_time(partial(read_landmarks, path)), peer, theirs)
+
+
 def run() -> Iterator[Result]:
     with TemporaryDirectory() as name:
         folder = Path(name)
@@ -51,11 +63,13 @@ def run() -> Iterator[Result]:
 
             yield Result(job, ours, "ktch", best_time(partial(read_tps, path), repeats), "2x")
 
-        for format in ("tps", "nts", "morphologika", "csv", "wide_csv", "mrk.json", "xlsx"):
+        for format in ("tps", "nts", "morphologika", "csv", "wide_csv", "mrk.json", "rds"):
             bones, path = sample(200, 200), folder / f"usual_{format.replace('.', '_')}"
             writing = best_time(partial(write_landmarks, bones, path, format), 1)
             job = f"Read {format}, 200 x 200 x 3 (written in {writing:.2g} s)"
             yield Result(job, best_time(partial(read_landmarks, path), 1))
+
+        yield from workbooks(folder / "usual.xlsx")
 
     femora = load_dataset("simulated_femur")
     yield Result("Check 200 x 200 x 3", best_time(partial(check_landmarks, femora)))

@@ -138,7 +138,7 @@ class _Assembly:
         self.specimens = scaled
         for specimen in scaled:
             _multiply(specimen, specimen.scale or 1.0)
-        self.notes.append(f"SCALE was applied to all {len(scaled)} records.")
+        self.notes.append(f"Records to which their SCALE was applied: {len(scaled)}.")
 
     def _units(self, given: str | None) -> str | None:
         stated = [specimen.units for specimen in self.specimens if specimen.units]
@@ -170,12 +170,11 @@ class _Assembly:
 
     def _curves(self, records: list[Specimen]) -> list[Specimen]:
         """The records, with their curves' points as landmarks if that was asked for."""
-        traced = sum(bool(record.curves) for record in records)
+        traced = any(record.curves for record in records)
         if traced and not self.options.curves:
             self.notes.append(
-                f"Curves of {traced} specimens were kept apart from the landmarks. If they were "
-                "resampled to correspond, the reading option curves='append' makes their points "
-                "landmarks."
+                "Curves were kept apart from the landmarks. If they were resampled to correspond, "
+                "the reading option curves='append' makes their points landmarks."
             )
         if not (traced and self.options.curves):
             return records

@@ -38,10 +38,13 @@ def with_companions(
     sliders: TableLike | None = None,
 ) -> LandmarkSet:
     """Join whichever tables are given. What did not match is listed in `notes` and `cautions`."""
-    joins = ((_with_metadata, metadata), (_with_regions, regions), (_with_absent, absent))
-    for join, table in joins:
-        if is_given(table):
-            bones = join(bones, table)
+    for what, given, join in (
+        ("metadata", metadata, _with_metadata),
+        ("regions", regions, _with_regions),
+        ("absent", absent, _with_absent),
+    ):
+        if is_given(given):
+            bones = join(bones, _table(given, what))
     if is_given(sliders):
         bones = replace(bones, sliders=read_sliders(sliders, bones.shape[1]))
     return bones
@@ -57,7 +60,7 @@ def with_found_metadata(bones: LandmarkSet, source: Source) -> LandmarkSet | Non
     if all(map(str.isdecimal, bones.ids)):  # any column of counts would match
         return None
     try:
-        joined = _joined_metadata(bones, pd.concat(list(table_blocks(source, None, None))))
+        joined = _with_metadata(bones, pd.concat(list(table_blocks(source, None, None))))
     except RemorphError:
         return None
     return joined if joined.cautions == bones.cautions else None
@@ -103,11 +106,7 @@ def _finder(ids: Sequence[str]) -> Callable[[str], list[int]]:
     return find
 
 
-def _with_metadata(bones: LandmarkSet, given: TableLike) -> LandmarkSet:
-    return _joined_metadata(bones, _table(given, "metadata"))
-
-
-def _joined_metadata(bones: LandmarkSet, table: pd.DataFrame) -> LandmarkSet:
+def _with_metadata(bones: LandmarkSet, table: pd.DataFrame) -> LandmarkSet:
     """Join a table with a row per specimen, by whichever of its columns holds the ids."""
     file, cells, find = table.attrs["file"], table.to_numpy(), _finder(bones.ids)
     hits = [len({row for name in set(column) for row in find(name)}) for column in cells.T]
@@ -167,9 +166,9 @@ def _landmark_finder(bones: LandmarkSet) -> Callable[[str], Mask | None]:
     return find
 
 
-def _with_regions(bones: LandmarkSet, given: TableLike) -> LandmarkSet:
+def _with_regions(bones: LandmarkSet, table: pd.DataFrame) -> LandmarkSet:
     """Join a table with the columns landmark and region."""
-    table, find = _table(given, "regions"), _landmark_finder(bones)
+    find = _landmark_finder(bones)
     landmark = require_column(table, *LANDMARK_HEADINGS, "name", "number")
     region = require_column(table, "region", "regions", "module", "part")
     regions: dict[str, Mask] = {}
@@ -194,9 +193,8 @@ def _with_regions(bones: LandmarkSet, given: TableLike) -> LandmarkSet:
     )
 
 
-def _with_absent(bones: LandmarkSet, given: TableLike) -> LandmarkSet:
+def _with_absent(bones: LandmarkSet, table: pd.DataFrame) -> LandmarkSet:
     """Mark the pairs in a table with the columns specimen and landmark as never having existed."""
-    table = _table(given, "absent")
     find_rows, find_landmarks = _finder(bones.ids), _landmark_finder(bones)
     specimen = require_column(table, *SPECIMEN_HEADINGS)
     landmark = require_column(table, *LANDMARK_HEADINGS)

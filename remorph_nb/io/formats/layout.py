@@ -58,7 +58,7 @@ def with_headings(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     if sum(map(bool, units)) > 1 and not any(map(is_number, lower)):
         return table.iloc[1:], [heading + unit for heading, unit in zip(upper, units, strict=True)]
     # Names with gaps between them, above a full row of headings, may have passed for a title.
-    title = [*table.attrs["title"].values(), ()][-2:][0]
+    title = next(reversed(table.attrs["title"].values()), ())
     starts = [position for position, heading in enumerate(upper) if heading.lower() == "x"]
     above = [*title, *[""] * len(upper)][: len(upper)]
     if starts and all(above[n] for n in starts) and sum(map(bool, above)) > 1:
@@ -145,7 +145,7 @@ def _by_heading(table: pd.DataFrame, headings: list[str]) -> Layout | None:
 
 def _one_point(headings: list[str]) -> Layout | None:
     keys = [re.sub("coord(inate)?|pos(ition)?", "", heading_key(text)) for text in headings]
-    keys = [key * text[:1].isalpha() for key, text in zip(keys, headings, strict=True)]
+    keys = [key if text[:1].isalpha() else "" for key, text in zip(keys, headings, strict=True)]
     for letters, axes in _ONE_POINT.items():
         if all(keys.count(letter) == 1 for letter in letters):
             columns = [keys.index(letter) for letter in letters]

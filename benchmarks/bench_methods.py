@@ -10,7 +10,7 @@ import numpy as np
 from timing import Result, best_time, print_table
 
 from remorph_nb.meshes.warping import warp_mesh
-from remorph_nb.reconstruction.methods import METHODS, make_method
+from remorph_nb.reconstruction.methods import FOR_ANY_FORM, make_method
 from remorph_nb.reconstruction.methods.bpca import BayesianPCA, impute
 from remorph_nb.reconstruction.regressors import CoordinateSVR, CoordinateTrees, HuberRegression
 from remorph_nb.reconstruction.scenarios import paper_scenarios
@@ -74,7 +74,7 @@ def bayesian_pca(bones):
 
 def full_protocol(bones):
     scenarios = paper_scenarios(bones).values()
-    for name in METHODS:
+    for name in FOR_ANY_FORM:
         method = make_method(name)
         seconds = best_time(
             lambda method=method: [

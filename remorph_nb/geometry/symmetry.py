@@ -15,7 +15,6 @@ from scipy.spatial import KDTree
 from scipy.special import stdtrit
 
 from remorph_nb.errors import RemorphError, listed
-from remorph_nb.geometry.resistant import resistant_alignment
 from remorph_nb.geometry.rigid import centred, centroid_size, norm, superimpose
 from remorph_nb.geometry.sides import mirror
 from remorph_nb.landmarks import Floats, Indices, LandmarkSet, Mask
@@ -25,17 +24,18 @@ from remorph_nb.tables.source import Source
 # A mirrored landmark of the median shape meets its partner if it comes within both of these.
 SHARE_OF_SPACING, SHARE_OF_RADIUS = 0.3, 0.06
 LEAST_MATCHED, FEWEST_PAIRS = 0.85, 3
-MOST_ASKED = 60  # specimens from which the median shape is taken
 WRONG_PAIR = 0.3  # a stated pair misses by more than this share of the radius
 UNUSUAL = 0.99  # the share of undistorted specimens that get no caution
 
 
-def choose_partners(bones: LandmarkSet, pairs: Any = "auto") -> Indices | None:
+def choose_partners(bones: LandmarkSet, shape: Floats, pairs: Any = "auto") -> Indices | None:
     """The partners that `pairs` asks for, or None if there is no symmetry.
 
     Parameters
     ----------
     bones : LandmarkSet
+    shape : ndarray (landmarks, dims)
+        Their median shape, at a root mean square radius of 1.
     pairs : "auto", "none", pairs, or the path of a table of them
         Pairs are rows of two landmark names or numbers from 1, or text such as ``"8/9, 10/11"``.
     """
@@ -43,24 +43,21 @@ def choose_partners(bones: LandmarkSet, pairs: Any = "auto") -> Indices | None:
     if pairs is None or word == "none":
         return None
     if word in ("auto", ""):
-        return find_partners(bones.coords)
+        return find_partners(shape)
     stated = np.array([[_position(bones, cell) for cell in row] for row in _rows(pairs)])
     numbers, counts = np.unique(stated, return_counts=True)
     if counts.max() > 1:
         raise RemorphError(f"Landmark {listed(numbers[counts > 1] + 1)} is in `pairs` twice.")
-    shape, partners = _median_shape(bones.coords), np.arange(bones.shape[1])
+    partners = np.arange(bones.shape[1])
     partners[stated] = stated[:, ::-1]
-    known = stated[~np.isnan(shape[stated, 0]).any(axis=1)]
-    if not len(known):
-        raise RemorphError("No reference has both landmarks of any pair.")
-    misses = np.linalg.norm(_reflected(shape, *known.T) - shape[partners], axis=1)
+    misses = np.linalg.norm(_reflected(shape, *stated.T) - shape[partners], axis=1)
     if (wrong := misses[stated[:, 0]] > WRONG_PAIR).any():
         raise RemorphError(
             f"These pairs are no mirror images in the references: {_named(stated[wrong])}. "
             "Landmarks are numbered from 1."
         )
     # The other landmarks are on the midline only if they lie there.
-    partners[~(misses < 2 * SHARE_OF_RADIUS) & ~np.isin(partners, stated)] = -1
+    partners[(misses > 2 * SHARE_OF_RADIUS) & ~np.isin(partners, stated)] = -1
     return partners
 
 
@@ -103,13 +100,6 @@ def describe_partners(partners: Indices) -> str:
     )
 
 
-def _median_shape(coords: Floats) -> Floats:
-    """Of the fullest specimens; among equals their size chooses, so that row order has no say."""
-    sizes = np.nansum(np.diff(coords, axis=1) ** 2, axis=(1, 2))
-    order = np.lexsort([sizes, np.isnan(coords).sum(axis=(1, 2))])
-    return resistant_alignment(coords[order[:MOST_ASKED]])[1]
-
-
 def _reflected(shape: Floats, first: Indices, second: Indices) -> Floats:
     """`shape` mirrored in the plane that best takes the landmarks `first` to `second`."""
     centre = (shape[first] + shape[second]).mean(axis=0) / 2
@@ -118,16 +108,14 @@ def _reflected(shape: Floats, first: Indices, second: Indices) -> Floats:
     return shape - 2 * np.outer((shape - centre) @ normal, normal)
 
 
-def find_partners(coords: Floats) -> Indices | None:
-    """Match the median shape of specimens (n, landmarks, dims) to its own mirror image.
+def find_partners(shape: Floats) -> Indices | None:
+    """Match a shape (landmarks, dims) of root mean square radius 1 to its own mirror image.
 
     None unless nearly every landmark meets a partner, or itself, far closer than its neighbours.
     """
-    shape = _median_shape(coords)
-    known = np.flatnonzero(~np.isnan(shape[:, 0]))
-    if len(known) < 2 * FEWEST_PAIRS + 1:
+    if len(shape) < 2 * FEWEST_PAIRS + 1:
         return None
-    shape = centred(shape[known])
+    shape = centred(shape)
     tree, positions = KDTree(shape), np.arange(len(shape))
     reach = np.minimum(SHARE_OF_SPACING * tree.query(shape, 2)[0][:, 1], SHARE_OF_RADIUS)
     # The plane's normal is a principal axis. Where two are of like length, it may lie between.
@@ -146,11 +134,7 @@ def find_partners(coords: Floats) -> Indices | None:
         found = np.where(met & met[nearest], nearest, -1)
         if np.sum(found > positions) >= FEWEST_PAIRS and np.sum(found >= 0) > np.sum(best >= 0):
             best = found
-    if np.mean(best >= 0) < LEAST_MATCHED:
-        return None
-    partners = np.full(coords.shape[1], -1)
-    partners[known] = np.where(best >= 0, known[best], -1)
-    return partners
+    return best if np.mean(best >= 0) >= LEAST_MATCHED else None
 
 
 def among(partners: Indices, kept: Mask) -> Indices:
@@ -185,7 +169,7 @@ def asymmetry(parts: Floats, partners: Indices) -> Floats:
 
 
 def unusually_asymmetric(reference: Floats, fossils: Floats, partners: Indices) -> Floats:
-    """Each fossil's asymmetry over the references' usual one where it is unusual, else NaN.
+    """Each fossil's asymmetry over the references' usual one where it is unusual, else 0.
 
     Parameters
     ----------
@@ -194,9 +178,9 @@ def unusually_asymmetric(reference: Floats, fossils: Floats, partners: Indices) 
     partners : int ndarray (preserved,)
     """
     if np.sum(partners >= 0) <= reference.shape[2]:
-        return np.full(len(fossils), np.nan)
+        return np.zeros(len(fossils))
     usual, own = (np.log(asymmetry(parts, partners) + 1e-6) for parts in (reference, fossils))
     # A prediction limit for one more log-normal value.
     limit = stdtrit(len(usual) - 1, UNUSUAL) * usual.std(ddof=1) * np.sqrt(1 + 1 / len(usual))
     excess = own - usual.mean()
-    return np.where(excess > max(limit, 0.1), np.exp(excess), np.nan)
+    return np.where(excess > max(limit, 0.1), np.exp(excess), 0)

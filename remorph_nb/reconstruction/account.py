@@ -7,6 +7,7 @@ import numpy as np
 
 from remorph_nb.errors import listed
 from remorph_nb.geometry.rigid import centroid_size
+from remorph_nb.geometry.symmetry import among, describe_partners, unusually_asymmetric
 from remorph_nb.reconstruction.attribution import ATYPICAL
 from remorph_nb.reconstruction.held_out import score
 from remorph_nb.reconstruction.stage import Stage
@@ -20,6 +21,8 @@ SIZE_TOLERANCE = 1.1
 def notes(result: "Reconstruction") -> Iterator[str]:
     """What was done to sides, units, faults and repeats."""
     yield from result.references.screened.notes
+    if result.references.partners is not None and result.settings["method"] in ("gp", "mirror"):
+        yield describe_partners(result.references.partners)
     ids = np.array(result.bones.ids)
     if (mirrored := result.mirrored & result.estimated.any(axis=1)).any():
         yield (
@@ -95,6 +98,14 @@ def cautions(stage: Stage) -> Iterator[tuple[int, str]]:
     _, known, fossils = stage.parts
     usual, sizes = centroid_size(known), centroid_size(fossils)
     beyond = sizes / np.clip(sizes, usual.min(), usual.max())
+    if (partners := damage.references.partners) is not None:
+        ratios = unusually_asymmetric(known, fossils, among(partners, ~damage.missing))
+        for row, ratio in zip(damage.rows[ratios > 0].tolist(), ratios[ratios > 0], strict=True):
+            reason = (
+                f"Its preserved part is {ratio:.1f} times as asymmetric as is usual in the "
+                "references. It may be distorted, and the estimates would carry that distortion."
+            )
+            yield row, reason
     typicality = stage.affinity.typicality.max(axis=1)
     for row, typical, size in zip(damage.rows.tolist(), typicality, beyond, strict=True):
         if typical < ATYPICAL:

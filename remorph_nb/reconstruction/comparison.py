@@ -57,7 +57,7 @@ class Protocol:
         confirm: bool = False,
         scheduler: str | None = None,
     ) -> None:
-        references = prepare_references(reference, groups, semilandmarks, confirm)
+        references = prepare_references(reference, groups, semilandmarks, confirm, pairs)
         complete = references.bones.missing.sum(axis=1) == 0
         self.incomplete = references.bones[~complete].ids
         self.references = references.subset(complete)

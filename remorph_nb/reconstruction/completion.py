@@ -22,7 +22,8 @@ def complete(
         bones, frame, damages = sort_by_damage(references, as_landmarks(fossils), side, confirm)
         for damage in damages:
             training = damage.references.training_set(damage.missing, by_taxon)
-            estimates = training.estimate(method, damage.coords[:, ~damage.missing])
+            paired = damage.references.paired(method, damage.missing)
+            estimates = training.estimate(paired, damage.coords[:, ~damage.missing])
             damage.coords[:, damage.missing] = estimates
             bones.coords[damage.lost(frame)] = frame.restore(estimates, damage.rows)
             bones.estimated[damage.lost(frame)] = True

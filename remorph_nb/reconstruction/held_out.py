@@ -93,7 +93,7 @@ def complete_held_out(
         "folds": folds,
     }
     tasks = [
-        common | {"method": method, "missing": missing, "tests": chunk}
+        common | {"method": references.paired(method, missing), "missing": missing, "tests": chunk}
         for method, missing in jobs
         for chunk in chunks
     ]

@@ -48,7 +48,9 @@ class LandmarkImputer(TransformerMixin, BaseEstimator):
         With `groups` (labels, or a metadata column), ``gp`` is tuned for a fossil of a new group.
         """
         self.method_ = make_method(self.method, self.n_components, self.regressor)
-        self.references_ = prepare_references(X, groups, self.semilandmarks, self.confirm)
+        self.references_ = prepare_references(
+            X, groups, self.semilandmarks, self.confirm, self.pairs
+        )
         return self
 
     def transform(self, X: Landmarks) -> Floats:

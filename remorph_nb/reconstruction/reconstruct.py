@@ -73,7 +73,7 @@ def reconstruct(
         "seed": seed,
     }
     model = make_method(method, n_components, regressor)
-    references = prepare_references(reference, groups, semilandmarks, confirm)
+    references = prepare_references(reference, groups, semilandmarks, confirm, pairs)
     fossils = reference if fossils is None else fossils
     completed = complete(references, fossils, model, side, confirm, by_taxon=taxon == "new")
     return Reconstruction(references, *completed, settings)

@@ -11,8 +11,11 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from remorph_nb.errors import RemorphError, listed, numbered, unknown
 from remorph_nb.geometry.pca import leading_components
 from remorph_nb.geometry.procrustes import consensus, standardize
+from remorph_nb.geometry.symmetry import among, choose_partners
 from remorph_nb.landmarks import Indices, Landmarks, LandmarkSet, Mask, as_landmarks
 from remorph_nb.reconstruction.gaps import GapFiller
+from remorph_nb.reconstruction.methods.base import Method
+from remorph_nb.reconstruction.methods.mirror import with_pairs
 from remorph_nb.reconstruction.screening import Screened, screen_references
 from remorph_nb.reconstruction.semilandmarks import Semilandmarks, find_semilandmarks
 from remorph_nb.reconstruction.training import TrainingSet
@@ -34,12 +37,15 @@ class References:
     group_column : str or None
         The metadata column that the labels came from.
     semilandmarks : Semilandmarks
+    partners : int ndarray (landmarks,) or None
+        Each landmark's counterpart on the other side, if the form is symmetric.
     """
 
     screened: Screened
     labels: np.ndarray | None
     group_column: str | None
     semilandmarks: Semilandmarks
+    partners: Indices | None = None
 
     @property
     def bones(self) -> LandmarkSet:
@@ -104,17 +110,25 @@ class References:
         units = self.tuning_units(by_taxon)
         return TrainingSet(self.bones.coords, missing, units, self.semilandmarks)
 
+    def paired(self, method: Method, missing: Mask) -> Method:
+        """`method`, told of any symmetry, for one pattern of damage."""
+        if self.partners is None:
+            return method
+        curves, surface = self.semilandmarks.adrift(missing)
+        return with_pairs(method, self.partners, respaced=bool(curves or surface.any()))
+
     def subset(self, rows: Mask, used: Mask | None = None) -> "References":
         """Some of the specimens, with only the `used` landmarks."""
         if rows.all() and (used is None or used.all()):
             return self  # so that what is cached is shared
-        screened, semilandmarks = self.screened[rows], self.semilandmarks
+        screened, semilandmarks, partners = self.screened[rows], self.semilandmarks, self.partners
         if used is not None and not used.all():
             bones, template = screened.bones.select(used), screened.template[used]
             screened = replace(screened, bones=bones, template=template)
             semilandmarks = semilandmarks.select(used)
+            partners = None if partners is None else among(partners, used)
         labels = None if self.labels is None else self.labels[rows]
-        return replace(self, screened=screened, labels=labels, semilandmarks=semilandmarks)
+        return References(screened, labels, self.group_column, semilandmarks, partners)
 
     def require_enough(self, context: str = "The reference") -> None:
         """Stop unless there are enough animals, complete or nearly so, to learn from."""
@@ -129,9 +143,13 @@ class References:
 
 
 def prepare_references(
-    data: Landmarks, groups: Any = None, semilandmarks: Any = "auto", confirm: bool = False
+    data: Landmarks,
+    groups: Any = None,
+    semilandmarks: Any = "auto",
+    confirm: bool = False,
+    pairs: Any = "auto",
 ) -> References:
-    """Screen a sample, and find its taxa and its semilandmarks; see `reconstruct`."""
+    """Screen a sample, and find its taxa, semilandmarks and pairs; see `reconstruct`."""
     bones = as_landmarks(data)
     if len(bones) > MOST_REFERENCES:
         raise RemorphError(
@@ -146,7 +164,8 @@ def prepare_references(
             "do, or leave it out."
         )
     found = find_semilandmarks(screened.bones, screened.template, semilandmarks)
-    references = References(screened, labels, column, found)
+    partners = choose_partners(screened.bones, screened.template, pairs)
+    references = References(screened, labels, column, found, partners)
     references.require_enough()
     return references
 

@@ -157,7 +157,7 @@ def cross_validate(
         distance of the estimates from the hidden landmarks, as they lie; ``error_superimposed``
         is that of all landmarks, after fitting the completed bone rigidly to the true one.
     """
-    references = prepare_references(reference, groups, semilandmarks, confirm)
+    references = prepare_references(reference, groups, semilandmarks, confirm, pairs)
     tested = references.testable
     if held_out is not None:
         rows = np.arange(len(tested))

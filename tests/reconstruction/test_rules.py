@@ -11,9 +11,9 @@ import remorph_nb as rm
 from remorph_nb import runner
 from remorph_nb.geometry.sides import mirror
 from remorph_nb.reconstruction.comparison import Protocol
-from remorph_nb.reconstruction.methods import METHODS
+from remorph_nb.reconstruction.methods import FOR_ANY_FORM
 
-pytestmark = pytest.mark.parametrize("method", METHODS)
+pytestmark = pytest.mark.parametrize("method", FOR_ANY_FORM)
 cases = given(seed=st.integers(0, 10_000), dims=st.sampled_from([2, 3]))
 few = settings(max_examples=4)
 LOST = [2, 7, 11]

@@ -8,6 +8,7 @@ from remorph_nb.reconstruction.methods.base import Method
 from remorph_nb.reconstruction.methods.bpca import BayesianPCA
 from remorph_nb.reconstruction.methods.gaussian_process import GaussianProcess
 from remorph_nb.reconstruction.methods.geometric import MeanForm, SplineFromMean
+from remorph_nb.reconstruction.methods.mirror import Mirror
 from remorph_nb.reconstruction.methods.reverse_engineering import (
     Components,
     ReverseEngineering,
@@ -16,7 +17,7 @@ from remorph_nb.reconstruction.methods.reverse_engineering import (
 from remorph_nb.reconstruction.regressors import CoordinateSVR, CoordinateTrees, HuberRegression
 from remorph_nb.reconstruction.regressors.neural import NetworkRegressor, ReptileRegressor
 
-__all__ = ["METHODS", "Components", "Method", "checked_components", "make_method"]
+__all__ = ["FOR_ANY_FORM", "METHODS", "Components", "Method", "checked_components", "make_method"]
 
 METHODS = {
     "gp": "Gaussian-process regression",
@@ -29,7 +30,9 @@ METHODS = {
     "tps": "a thin-plate spline from the mean form",
     "bpca": "Bayesian principal component analysis",
     "mean": "the mean form, fitted with scaling",
+    "mirror": "reflected relabelling of the other side",
 }
+FOR_ANY_FORM = [name for name in METHODS if name != "mirror"]  # which needs a symmetric one
 _REGRESSORS: dict[str, Callable[[], Any]] = {
     "re-lr": lambda: None,  # least squares, in closed form
     "re-rlr": HuberRegression,
@@ -43,6 +46,7 @@ _OTHERS: dict[str, Callable[[], Method]] = {
     "tps": SplineFromMean,
     "bpca": BayesianPCA,
     "mean": MeanForm,
+    "mirror": Mirror,
 }
 
 

@@ -102,7 +102,7 @@ class GaussianProcess(Method):
         ]
         weights = self._blend(rows, anchors, units)
         nearest = cdist(self.lost_, self.lost_[anchors]).argmin(axis=1)
-        self.blend_ = weights[nearest].T.reshape(-1, len(self.guesses_), len(self.lost_))
+        self.blend_ = weights[nearest].T.reshape(-1, len(left_over), len(self.lost_))
         return self
 
     def predict(self, preserved: Floats) -> Floats:

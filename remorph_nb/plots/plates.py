@@ -12,7 +12,7 @@ from remorph_nb.geometry.rigid import principal_frame
 from remorph_nb.landmarks import Floats, Indices, Mask
 from remorph_nb.plots.style import BLACK, BLUE, GREEN, GREY, ORANGE, SKY, VERMILION
 
-WIDTH, MOST_HEIGHT, MARGIN, KEY_HEIGHT = 720, 300, 10, 30
+WIDTH, MOST_HEIGHT, MARGIN, KEY_HEIGHT = 720, 250, 10, 26
 PIXELS_PER_UNIT = 2  # of a surface's picture
 BONE = "#E3D9C2"
 
@@ -45,9 +45,10 @@ class Plate:
         room = np.array([WIDTH, MOST_HEIGHT]) - 2 * MARGIN * len(spans)
         stacked = np.array([spans[:, 0].max(), spans[:, 1].sum()])
         abreast = np.array([spans[:, 0].sum(), spans[:, 1].max()])
-        self._scale, along = max(((room / stacked).min(), 1), ((room / abreast).min(), 0))
+        self._scale, along = max(((room / stacked).min(), 1), (0.9 * (room / abreast).min(), 0))
         corners = np.full_like(spans, MARGIN)
-        corners[1:, along] += self._scale * spans[0, along] + 2 * MARGIN
+        corners[1:, along] += self._scale * spans[0, along] + MARGIN * (2 if along else 6)
+        corners[:, 0] += (WIDTH - MARGIN - (corners + self._scale * spans)[:, 0].max()) / 2
         self._origins = corners - self._scale * np.column_stack([low[:, 0], -high[:, 1]])
         self._height = int((corners + self._scale * spans)[:, 1].max()) + MARGIN
         self._length, self._unit = spans[0, 0], unit
@@ -74,14 +75,14 @@ class Plate:
         self._layers.append(f'<path d="{path}" stroke="{colour}" stroke-width="0.8" fill="none"/>')
 
     def regions(self, centres: Floats, radii: Floats, name: str) -> None:
-        """The outline of a sphere round each centre."""
+        """A sphere round each centre."""
         circles = "".join(
             f'<circle cx="{x:.1f}" cy="{y:.1f}" r="{radius * self._scale:.1f}"/>'
             for view in self._on_page(centres)
             for (x, y), radius in zip(view, radii, strict=True)
         )
-        style = f'fill="{ORANGE}" fill-opacity="0.07" stroke="{ORANGE}" stroke-opacity="0.35"'
-        self._layers.append(f'<g {style} stroke-width="0.6">{circles}</g>')
+        style = f'fill="{ORANGE}" opacity="0.3"'  # on the group, so that overlaps are no darker
+        self._layers.append(f"<g {style}>{circles}</g>")
         self._key.append((name, f'<circle cx="6" cy="-4" r="6" {style}/>'))
 
     def surface(

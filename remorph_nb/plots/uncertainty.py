@@ -107,6 +107,6 @@ def cloud_figure(supplement: "Supplement", rows: Sequence[int]) -> go.Figure:
     figure.data[-1].text = [plain(result.bones.ids[row]) for row in rows]
     drawn = np.vstack(list(samples[: max(1, MOST_CROSSES // len(rows)), :, shared]))
     x, y = ordination.project(drawn)[:, :2].T
-    marker = {"color": GREY, "size": 4, "opacity": 0.5, "symbol": "x"}
+    marker = {"color": GREY, "size": 4, "opacity": 0.3, "symbol": "x"}
     figure.add_scatter(x=x, y=y, mode="markers", name="completions", marker=marker, zorder=-1)
     return figure

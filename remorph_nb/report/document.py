@@ -182,7 +182,7 @@ class Document:
         if summary.worst_group:
             yield (
                 f"The references that fared worst in rehearsal ({summary.worst_group}) had a "
-                f"median error of {rounded(summary.worst_group_error)} {unit}, at its size."
+                f"median error of {rounded(summary.worst_group_error)} {unit}, scaled to its size."
             )
         if self._supplement.truth(row) is not None:
             error = rounded(self._supplement.real_error())
@@ -193,7 +193,7 @@ class Document:
         for role, files in self._supplement.checksums.groupby("input", sort=False):
             kind = role.replace("_", " ").capitalize()
             if len(files) > MOST_FILES_LISTED:
-                rows.append((kind, listed(files["file"], 2), "see settings.json"))
+                rows.append((kind, listed(files["file"], 1), "see settings.json"))
             else:
                 rows += [(kind, file.file, file.sha256[:16]) for file in files.itertuples()]
         return pd.DataFrame(rows, columns=["Input", "File", "SHA-256 begins"])

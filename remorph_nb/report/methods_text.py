@@ -60,8 +60,10 @@ class MethodsText:
         return "\n\n".join([*self.paragraphs, "References", *self.references]) + "\n"
 
     def _cite(self, *works: Work) -> str:
+        """The citation in brackets of those `works` that the text has not cited yet."""
+        new = [work.citation for work in works if work not in self._cited]
         self._cited.update(works)
-        return f" ({'; '.join(work.citation for work in works)})" if works else ""
+        return f" ({'; '.join(new)})" if new else ""
 
     def _method(self, name: str) -> str:
         return METHODS[name] + self._cite(*works_on(name))
@@ -100,6 +102,8 @@ class MethodsText:
             f"The reference sample held {n_specimens} specimens of {n_landmarks} landmarks in "
             f"{dims}D{gaps}."
         )
+        if not result.bones.units:
+            yield "No unit was stated, so distances are in that of the coordinates (file units)."
         yield result.semilandmarks.describe()
         yield from result.notes
         yield "Measured landmarks were left unchanged."
@@ -124,14 +128,13 @@ class MethodsText:
             f"{depending if patterns > 1 else 'The'} references' median error was "
             f"{'; '.join(by_method)}."
         )
-        whose = summary["specimen"].iloc[0] if len(summary) == 1 else "the completed specimens"
+        expected = summary["expected_error"]
+        whose, median = summary["specimen"].iloc[0], ""
+        if len(summary) > 1:
+            whose, median = "the completed specimens", f" (median {rounded(expected.median())})"
         yield (
-            f"Scaled to its size and to its distance from the references, the expected error of "
-            f"{whose} is {_span(summary['expected_error'])} {unit}."
-            if len(summary) == 1
-            else "Scaled to each one's size and distance from the references, the expected error "
-            f"of {whose} is {_span(summary['expected_error'])} {unit} "
-            f"(median {rounded(summary['expected_error'].median())})."
+            f"Allowing for size and for likeness to the references, the expected error of {whose} "
+            f"is {_span(expected)} {unit}{median}."
         )
         yield (
             f"Each estimate's {100 * supplement.level:g}% region was calibrated on the same "

@@ -16,6 +16,7 @@ from remorph_nb.io.matching import (
     made_up_apart,
     order_by_shape,
 )
+from remorph_nb.io.names import numbered_repeats
 from remorph_nb.io.options import ReadOptions
 from remorph_nb.io.parts import by_part, part_names
 from remorph_nb.io.specimen import Contents, Specimen, curve_sliders
@@ -181,7 +182,9 @@ class _Assembly:
         lengths = {one: f"curves of {list(map(len, one.curves))} points" for one in records}
         records = self._alike(lengths, mode(lengths.values()), "Resample the curves")
         sizes = list(map(len, records[0].curves))
-        added = [f"curve{c}.{n + 1}" for c, size in enumerate(sizes, 1) for n in range(size)]
+        added = numbered_repeats(
+            [f"curve{c}" for c, size in enumerate(sizes, 1) for _ in range(size)]
+        )
         for record in records:
             record.labels = record.labels + added if are_meaningful(record.labels) else []
             for position, curve in enumerate(record.curves):

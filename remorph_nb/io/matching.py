@@ -108,6 +108,12 @@ def match_landmarks(reference: Landmarks, fossils: Landmarks) -> Indices:
     renamed = made_up_apart(reference.names, fossils.names)
     if not renamed and (all(named) or (named[1] and shared)):
         stranger = next(n for n, key in zip(fossils.names, theirs, strict=True) if key not in ours)
+        run = re.fullmatch(r"(.*) \(\d+ of (\d+)\)", stranger)
+        if run and any(name.startswith(f"{run[1]} (") for name in reference.names):
+            raise RemorphError(
+                f"{who} has {run[2]} points on {run[1]}, which is not the reference's count. Keep "
+                "a row for each point that is lost (NA, or a skipped point in Slicer)."
+            )
         raise RemorphError(
             f"{who} has labels that the reference lacks. "
             f"{unknown('landmark', stranger, reference.names)} If the landmarks are in the same "

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from remorph_nb.errors import RemorphError, listed
 from remorph_nb.io.matching import are_meaningful, label_keys
-from remorph_nb.io.names import file_stem, natural_key
+from remorph_nb.io.names import file_stem, natural_key, numbered_repeats
 from remorph_nb.io.specimen import Contents, Specimen, curve_sliders
 from remorph_nb.landmarks import SEMI
 
@@ -113,12 +113,10 @@ def by_part(records: list[Specimen]) -> dict[str | None, list[Specimen]]:
 
 
 def part_names(part: str, labels: list[str]) -> list[str]:
-    """A part's landmark names: its labels if they mean something, else suture.1, suture.2..."""
-    if len(labels) == 1:
-        return [part]
-    if are_meaningful(labels):
+    """A part's landmark names: its labels if they mean something, else ``suture (1 of 9)``..."""
+    if len(labels) > 1 and are_meaningful(labels):
         return labels
-    return [f"{part or 'fixed'}.{number}" for number in range(1, len(labels) + 1)]
+    return numbered_repeats([part or "fixed"] * len(labels))
 
 
 def _is_sliding(part: str) -> bool:

@@ -266,6 +266,15 @@ def test_fixed_points_and_curves_in_files_of_their_own(folder, fixed, curve):
     assert np.array_equal(bones.coords, expected, equal_nan=True)
 
 
+def test_a_shorter_curve_is_not_taken_to_start_where_the_whole_one_does(folder):
+    whole = folder(
+        {"a_fixed.json": slicer(SHAPE, NAMES), "a_rim.json": slicer(SHAPE, kind="Curve")}
+    )
+    broken = folder({"a_rim.json": slicer(SHAPE[1:], kind="Curve")})
+    with pytest.raises(RemorphError, match="3 points on rim"):
+        match_landmarks(whole, broken)
+
+
 def two_files_each(first, second, labels=(None, None), count=4):
     files = {}
     for name, points in zip(IDS, BONES, strict=True):
@@ -276,7 +285,7 @@ def two_files_each(first, second, labels=(None, None), count=4):
 
 def test_point_lists_are_joined_only_if_they_hold_different_landmarks(folder):
     bones = folder(two_files_each("fixed", "suture", (NAMES, None)))
-    assert (bones.ids, bones.names[3:5]) == (IDS, ["spur", "suture.1"])
+    assert (bones.ids, bones.names[3:5]) == (IDS, ["spur", "suture (1 of 4)"])
     assert len(folder({}, files="apart")) == 6
     assert len(folder(two_files_each("fixed", "suture", (NAMES, NAMES)))) == 6
 

@@ -69,14 +69,19 @@ class Cloud:
         return Cloud(mirror(self.points), mirror(self.normals), self.area)
 
 
-def scatter(vertices: Floats, faces: Indices, count: int) -> tuple[Cloud, Indices]:
-    """Points spread by area over triangles, and the triangle of each. No pose changes them."""
+def scatter(vertices: Floats, faces: Indices, count: int, curved: bool = False) -> tuple[Cloud, Indices]:
+    """Points spread by area over triangles, and the triangle of each. No pose changes them.
+
+    With `curved` they lie on the smooth surface that a coarse mesh cuts the corners of.
+    """
     random = np.random.default_rng(0)
     total = np.cumsum(np.linalg.norm(face_areas(vertices, faces), axis=1))
     chosen = np.searchsorted(total, (random.permutation(count) + 0.5) / count * total[-1])
     shares, corners = random.dirichlet(np.ones(3), count)[:, None], faces[chosen]
-    normals = unit((shares @ vertex_normals(vertices, faces)[corners])[:, 0])
-    return Cloud((shares @ vertices[corners])[:, 0], normals, total[-1]), chosen
+    points, normals = shares @ vertices[corners], vertex_normals(vertices, faces)[corners]
+    if curved:  # halfway to the corners' tangent planes, which is exact for a parabola
+        points += shares * np.vecdot(vertices[corners] - points, normals)[:, None] @ normals / 2
+    return Cloud(points[:, 0], unit((shares @ normals)[:, 0]), total[-1]), chosen
 
 
 class Scan:

@@ -67,8 +67,11 @@ class Completer:
                 expected += np.tensordot(parts, precision, 2) * len(heights)
             self.weights = np.maximum(self.weights * seen / (expected + 1e-300), 1e-3)
 
-    def complete(self, fit: Fits, cloud: Cloud) -> Floats:
-        """The whole bone (points, 3) in the frame of `cloud`, from one fit to it."""
+    def complete(self, fit: Fits, cloud: Cloud) -> tuple[Floats, float]:
+        """The whole bone (points, 3) in the frame of `cloud`, from one fit to it.
+
+        Also returns the squared Mahalanobis distance of the cloud, per point that was fitted.
+        """
         model, shape = self.model, self.model.shapes(fit)[0]
         points, normals = cloud.points @ fit.turn[0] + fit.shift[0], cloud.normals @ fit.turn[0]
         for _ in range(STEPS):
@@ -81,11 +84,12 @@ class Completer:
             rows = self._order[support[self._order] > 0.3][:MOST_OBSERVATIONS]
             gaps = np.bincount(nearest, trust * gaps, len(shape))[rows] / support[rows]
             heights = gaps + np.vecdot(shape[rows] - model.mean[rows], ours[rows])
-            shape = model.mean + self._predict(rows, ours[rows], heights, support[rows])
-        return (shape - fit.shift[0]) @ fit.turn[0].T
+            moves, dual = self._predict(rows, ours[rows], heights, support[rows])
+            shape = model.mean + moves
+        return (shape - fit.shift[0]) @ fit.turn[0].T, dual @ heights / max(len(rows), 1)
 
-    def _predict(self, rows: Indices, across: Floats, heights: Floats, support: Floats) -> Floats:
-        """Every point's displacement, given the `heights` of some in the directions `across`."""
+    def _predict(self, rows: Indices, across: Floats, heights: Floats, support: Floats) -> tuple[Floats, Floats]:
+        """All displacements and the dual weights, from some `heights` along `across`."""
         far, near = (np.vecdot(fields[:, rows], across) for fields in (self._whole, self._shapes))
         local, unseen, unit = self._local[rows], self._unseen[rows], self.model.leftover**2
         kernel = far.T @ far + near.T @ near * local.take(rows, axis=1)
@@ -96,7 +100,7 @@ class Completer:
             np.tensordot(far @ dual, self._whole, 1)
             + np.einsum("spk,sp->pk", self._shapes, (near * dual).astype(np.float32) @ local)
             + unit * ((across.T * dual).astype(np.float32) @ unseen).T
-        )
+        ), dual
 
 
 def _tapers(points: Floats) -> Floats:

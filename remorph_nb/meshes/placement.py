@@ -21,7 +21,7 @@ ROUNDS = [
     (24, 200, 20, [3, 2.5, 2, 2, 2]),
     (6, 500, MODES, [2, 1.5, 1.5, 1.5]),
 ]
-SAME_POSE = 0.05  # mean distance between two placements, as a share of the bone's radius
+SAME_POSE = 0.1  # mean distance between two placements, as a share of the bone's radius
 
 
 class Search:
@@ -34,16 +34,19 @@ class Search:
         self._pairs = np.argwhere(~np.eye(len(self._anchors.points), dtype=bool))
         self._tree = KDTree(_describe(self._anchors, self._pairs)[0], balanced_tree=False)
 
-    def place(self, cloud: Cloud) -> Fits:
-        """The few best distinct fits of the model to `cloud`, the best first."""
-        fits = self._proposals(cloud)
+    def place(self, cloud: Cloud, side: int) -> Fits:
+        """The few best distinct fits of the model to `cloud`, the best first.
+
+        `side` is +1 for the model's side, -1 for the other, and 0 for either.
+        """
+        fits = self._proposals(cloud, side)
         for poses, points, rank, slacks in ROUNDS:
             fits = self.model.refine(
                 self._distinct(fits, cloud, poses), cloud[:points], rank, slacks
             )
-        return self._distinct(fits, cloud, poses)
+        return self._distinct(fits, cloud, poses, SAME_POSE)
 
-    def _proposals(self, cloud: Cloud) -> Fits:
+    def _proposals(self, cloud: Cloud, side: int) -> Fits:
         model, random = self.model, np.random.default_rng(0)
         pairs = random.integers(len(cloud.points), size=(3 * PAIRS, 2))
         lengths = np.linalg.norm(np.subtract(*cloud.points[pairs.T]), axis=1)
@@ -52,8 +55,9 @@ class Search:
         smallest, largest = model.sizes.min() / SIZE_MARGIN, model.sizes.max() * SIZE_MARGIN
         sizes = np.geomspace(smallest, largest, PAIRS)
         features[:, 0] -= 4 * np.log(sizes)
-        features[::2, -1] *= -1  # every second pair looks for its mirror image
-        frames[::2, :, 2] *= -1
+        mirrored = np.arange(PAIRS) % 2 == 0 if side == 0 else np.full(PAIRS, side < 0)
+        features[mirrored, -1] *= -1
+        frames[mirrored, :, 2] *= -1
 
         matched = self._pairs[self._tree.query(features, MATCHES, eps=0.5)[1].ravel()]
         _, their_frames, their_middles = _describe(self._anchors, matched)
@@ -67,11 +71,11 @@ class Search:
         costs = misfit(offsets, model.normals[nearest], few.normals @ turn, 6 * model.leftover)[0]
         return Fits(turn, shift, (sizes[:, 0] - 1) / FREE_SIZE, costs.sum(axis=1))
 
-    def _distinct(self, fits: Fits, cloud: Cloud, count: int) -> Fits:
+    def _distinct(self, fits: Fits, cloud: Cloud, count: int, apart: float = SAME_POSE / 2) -> Fits:
         """The best `count` fits, without those that repeat a better one."""
         fits = fits[np.argsort(fits.cost)[: 3 * count]]
         placed = (cloud.points[:8] @ fits.turn + fits.shift).reshape(len(fits.cost), -1)
-        alike = cdist(placed, placed) < np.sqrt(8) * SAME_POSE * self.model.radius
+        alike = cdist(placed, placed) < np.sqrt(8) * apart * self.model.radius
         alike &= fits.mirrored == fits.mirrored[:, None]
         return fits[~np.tril(alike, -1).any(axis=1)][:count]
 

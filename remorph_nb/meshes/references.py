@@ -22,7 +22,7 @@ from remorph_nb.meshes.remeshing import remeshed
 from remorph_nb.meshes.warping import in_axes_of
 from remorph_nb.runner import Piece, one_thread, run_tasks
 
-POINTS = range(300, 10_001)
+POINTS = range(300, 5001)
 SCANS_IN_TEMPLATE = 8
 WIDEST_SIZE_RATIO = 6  # to the median scan; centimetres against millimetres give 10
 POOR_FIT = 2.5  # times the median scan's distance or strain
@@ -52,7 +52,7 @@ def register_scans(
         Placed on one scan or more, and matched to them by id. They guide the registration, and
         are carried over to wherever they were not placed.
     points : int
-        About how many surface points, from 300 to 10,000.
+        About how many surface points, from 300 to 5,000.
     units : str, optional
         Mesh files state none.
     metadata : path or DataFrame, optional
@@ -69,7 +69,7 @@ def register_scans(
         template's edges) and ``poor_fit``.
     """
     if points not in POINTS:
-        raise RemorphError(f"points is {points!r}; give a whole number from 300 to 10,000.")
+        raise RemorphError(f"points is {points!r}; give a whole number from 300 to 5,000.")
     sources = named_meshes(scans, "scan")
     ids = list(sources)
     if len(ids) < 2:
@@ -133,13 +133,14 @@ def register_scans(
 
 
 def surface_of(bones: LandmarkSet, specimen: str | int = 0) -> Trimesh:
-    """One registered bone as a mesh, whose vertices are its points in their order."""
+    """One registered bone as a mesh, without the landmarks that are not its corners."""
     if not len(bones.faces):
         raise RemorphError(f"{bones.label} have no surface. Make them with `register_scans`.")
     bone = bones[specimen]
     metadata = {"name": bone.ids[0], "axes": bone.axes}
-    points = bone.coords[0]
-    return Trimesh(points, outward(points, bone.faces), process=False, metadata=metadata)
+    corners, faces = np.unique(bone.faces, return_inverse=True)
+    points = bone.coords[0, corners]
+    return Trimesh(points, outward(points, faces.reshape(-1, 3)), process=False, metadata=metadata)
 
 
 def _load(source: Any, name: str) -> Piece:

@@ -35,6 +35,7 @@ COARSE_STEPS = [(8, 150, 0.03)] * 3 + [(20, 200, 0.02)] * 3
 FINE_STEPS = [(40, 400, 0.015)] * 3 + [(90, 700, 0.01)] * 3 + [(160, 1200, 0.006)] * 3
 NORMAL_WEIGHT = 0.06  # the distance that a difference of one radian between normals counts as
 LANDMARK_ERROR = 0.01
+HOLE = 0.012  # how far from the scan a point must end up to be left there
 CLEARLY_BETTER = 0.8  # a scan is a mirror image only if that cuts the misfit to this share
 
 
@@ -97,7 +98,10 @@ class Template:
         fitted = self._bend(opposite if mirrored else same, FINE_STEPS)
         back = superimpose(fitted.cloud.points, sides[mirrored][0].points, scale=True)
         points = back.apply(self._settle(fitted))
-        points = scan.project(mirror(points) if mirrored else points)
+        points = mirror(points) if mirrored else points
+        feet = scan.project(points)
+        near = np.linalg.norm(feet - points, axis=1) < HOLE * back.scale.item()
+        points[near] = feet[near]  # the others span a hole in the scan
         placed = np.flatnonzero(np.isfinite(landmarks[:, 0]))
         points[placed] = landmarks[placed]
         return points, mirrored

@@ -1,0 +1,290 @@
+"""Completing scanned fragments from registered scans of whole bones."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
+from trimesh import Trimesh
+from trimesh.visual import ColorVisuals
+
+from remorph_nb.checks.repeats import repeats_of
+from remorph_nb.errors import RemorphError, listed
+from remorph_nb.geometry.rigid import centred
+from remorph_nb.geometry.sides import mirror
+from remorph_nb.landmarks import Floats, LandmarkSet, Mask, as_landmarks
+from remorph_nb.meshes.clouds import FINEST_MESH, SAMPLES, Scan
+from remorph_nb.meshes.distances import maximum_length
+from remorph_nb.meshes.files import Meshes, as_mesh, coarsened, is_meshes, named_meshes
+from remorph_nb.meshes.mending import FITTED_POINTS, Mended, Mender
+from remorph_nb.meshes.references import POINTS, register_scans, surface_of
+from remorph_nb.reconstruction.damage import Damage, Frame, stated_sides
+from remorph_nb.reconstruction.references import References, prepare_references
+from remorph_nb.reconstruction.result import Reconstruction
+from remorph_nb.reconstruction.scan_stage import Cut, ScanStage, make_mender, rehearse
+from remorph_nb.runner import cell_seed, one_thread
+from remorph_nb.tables.vocabulary import yes_or_no
+
+LONGEST, SMALLEST = 2.0, 0.015  # of the longest reference's length, and of the mean one's area
+LEAST_BONE, LEAST_TRIANGLES = 0.2, 10  # the share of a piece that must fit, and what it must cover
+MUCH_MATRIX = 0.03
+STRANGE = 2.0  # times the strangeness that nine in ten held-out references stay below
+MEASURED_COLOUR, ESTIMATED_COLOUR = (227, 217, 194, 255), (230, 159, 0, 255)
+
+
+@dataclass(frozen=True)
+class Fragment:
+    """A scanned piece, and what was made of it.
+
+    Attributes
+    ----------
+    mesh : Trimesh
+        The piece, coarsened if it is large.
+    mended : Mended
+        Every placement that fits.
+    ignored : ndarray (n, 3)
+        Points spread over what was not taken for outer bone.
+    ignored_share, matrix_share : float
+        The shares of its area that were ignored, and that were so for lying outside the bone.
+    """
+
+    mesh: Trimesh
+    mended: Mended
+    ignored: Floats
+    ignored_share: float
+    matrix_share: float
+    cut: Cut
+    bone: Floats
+
+
+class ScanReconstruction(Reconstruction):
+    """A `Reconstruction` of scanned fragments, each of which is also in `fragments`."""
+
+    fragments: list[Fragment]
+
+    @cached_property
+    def stages(self) -> list[ScanStage]:  # type: ignore[override]
+        """Where each fragment is rehearsed."""
+        pairs = zip(self.damages, self.fragments, strict=True)
+        stages = [ScanStage(damage, self.settings, fragment.cut) for damage, fragment in pairs]
+        for left_out in {tuple(damage.left_out) for damage in self.damages}:
+            rehearse([stage for stage in stages if tuple(stage.damage.left_out) == left_out])
+        return stages
+
+    @cached_property
+    def meshes(self) -> list[Trimesh]:
+        """Each completed bone in its fragment's frame, with estimated parts in orange.
+
+        The `vertex_attributes` are ``estimated`` (0 or 1) and ``radius_90``. The vertices are the
+        points of `bones` that are corners of the surface.
+        """
+        meshes, corners = [], np.unique(self.bones.faces)
+        for row, radii in enumerate(self.radius(0.9)[:, corners]):
+            mesh, estimated = surface_of(self.bones, row), self.estimated[row, corners]
+            mesh.metadata["axes"] = self.fragments[row].mesh.metadata["axes"]
+            mesh.vertex_attributes["estimated"] = estimated.astype(np.uint8)
+            mesh.vertex_attributes["radius_90"] = radii.astype(np.float32)
+            colours = np.where(estimated[:, None], ESTIMATED_COLOUR, MEASURED_COLOUR)
+            mesh.visual = ColorVisuals(mesh, vertex_colors=colours)
+            meshes.append(mesh)
+        return meshes
+
+    def radius(self, level: float = 0.9) -> Floats:
+        """As for `Reconstruction`, and reaching to rival placements that `level` cannot exclude."""
+        radii = super().radius(level)
+        for row, fragment in enumerate(self.fragments):
+            bones, probabilities = fragment.mended.bones, fragment.mended.probabilities
+            if len(bones) > 1:
+                apart = np.linalg.norm(bones - bones[0], axis=2)
+                reach = np.quantile(apart, level, axis=0, weights=probabilities, method="inverted_cdf")
+                radii[row] = np.hypot(radii[row], reach) * self.estimated[row]
+        return radii
+
+    def displacements(self, row: int, n: int, seed: int | None = None) -> Floats:
+        """Errors of rightly placed references, for `sample` to add to each placement."""
+        super().displacements(row, min(n, 1), seed)
+        stage = self.stages[row]
+        return stage.when_placed_rightly.displacements(stage.damage.coords, n, self._stream(row, seed))
+
+    def sample(self, n: int = 200, seed: int | None = None) -> Floats:
+        """As for `Reconstruction`, with each placement as often as it is probable.
+
+        In a rival placement other points are the measured ones, so there all points move.
+        """
+        samples = super().sample(n, seed)
+        for row, fragment in enumerate(self.fragments):
+            mended, random = fragment.mended, np.random.default_rng(self._stream(row, seed))
+            chosen = random.choice(len(mended.bones), n, p=mended.probabilities)
+            for rival in range(1, len(mended.bones)):
+                fit = np.linalg.svd(centred(mended.bones[0]).T @ centred(mended.bones[rival]))
+                errors = samples[chosen == rival, row] - fragment.bone
+                samples[chosen == rival, row] = mended.bones[rival] + errors @ fit.U @ fit.Vh
+        return samples
+
+    def _stream(self, row: int, seed: int | None) -> int:
+        return cell_seed(self.settings["seed"] if seed is None else seed, self.bones.ids[row])
+
+    def scores(self, other_methods: Sequence[str] = (), specimen: str | None = None) -> pd.DataFrame:
+        """The rehearsal, and the scaled mean form. No other method can take a surface."""
+        return super().scores((), specimen)
+
+    @property
+    def notes(self) -> list[str]:
+        """What was done to sides and references, and how much of each fragment was ignored."""
+        ignored = [
+            f"{fragment.ignored_share:.0%} of {name}"
+            for name, fragment in zip(self.bones.ids, self.fragments, strict=True)
+            if fragment.ignored_share >= 0.01
+        ]
+        note = f"Surface that was ignored as not being outer bone: {listed(ignored, 20)}."
+        return [*self.bones.notes, *super().notes, *([note] if ignored else [])]
+
+    @cached_property
+    def cautions(self) -> dict[str, list[str]]:
+        """Reasons not to trust a result, by the id of each fragment that has any."""
+        general, found = super().cautions, {}
+        for name, fragment, stage in zip(self.bones.ids, self.fragments, self.stages, strict=True):
+            if reasons := [*_doubts(fragment, stage), *general.get(name, ())]:
+                found[name] = reasons
+        return found
+
+    def protocol(self) -> list[str]:
+        """Sentences on how the rehearsal was run, and on what it cannot speak for."""
+        first, *rest = super().protocol()
+        misplaced = np.concatenate([stage.misplaced for stage in self.stages])
+        search = (
+            "The registered surface of each held-out reference was cut to the part that the "
+            "fragment preserves, made as rough as the fragment, and put through the same search; "
+            f"{(~misplaced).sum()} of {len(misplaced)} such pieces were placed rightly."
+        )
+        return [first, search, *rest]
+
+
+def _doubts(fragment: Fragment, stage: ScanStage) -> Iterator[str]:
+    mended, usual = fragment.mended, np.quantile(stage.trials["strangeness"], 0.9)
+    if mended.strangeness > STRANGE * usual:
+        yield (
+            "It fits much worse than pieces of held-out references do. It may be of another bone, "
+            "or distorted, and then the result means nothing."
+        )
+    if fragment.matrix_share > MUCH_MATRIX:
+        yield (
+            f"{fragment.matrix_share:.0%} of its surface stands out of the fitted bone, and was "
+            "ignored as matrix. If that is bone, the piece is unlike the references. The rehearsal "
+            "has no matrix, so the error may exceed the one shown."
+        )
+    if mended.probabilities[0] < 0.95:
+        other_side = mended.probabilities[mended.mirrored != mended.mirrored[0]].sum()
+        advice = f" The other side has {other_side:.0%}: state the side if you know it."
+        yield (
+            f"It fits in {len(mended.bones)} places, and the one shown has a probability of about "
+            f"{mended.probabilities[0]:.0%}. The radii and the plausible completions include the "
+            f"others.{advice if other_side else ''}"
+        )
+    if stage.misplaced.mean() > 0.1:
+        yield (
+            f"In rehearsal, {stage.misplaced.sum()} of {len(stage.misplaced)} such pieces were given "
+            "the wrong place or side. The stated errors include those."
+        )
+
+
+def reconstruct_scans(reference: Any, fragments: Meshes, settings: dict[str, Any]) -> Reconstruction:
+    """`reconstruct` for fragments that are meshes. `reference` is registered first if need be."""
+    if settings["method"] != "gp":
+        raise RemorphError(f"Only gp can complete a mesh; {settings['method']} needs landmarks.")
+    sources = named_meshes(fragments, "fragment")
+    sides = stated_sides(settings["side"], list(sources))
+    meshes = [coarsened(as_mesh(source, name), FINEST_MESH) for name, source in sources.items()]
+    references, notes = _references(reference, settings)
+    known, found, damages = references.bones, [], []
+    with one_thread():
+        mender = make_mender(known.coords, known.faces)
+        for row, (mesh, side) in enumerate(zip(meshes, sides.tolist(), strict=True)):
+            fragment, others = _complete(mender, mesh, side), references
+            coords = _as_references(fragment)
+            lost = ~fragment.cut.preserved
+            part = np.where(lost[:, None], np.nan, coords)
+            if (same := repeats_of(known, part, [mesh.metadata["name"]])[0]).any():
+                others = references.subset(~same)
+                others.require_enough(f"Without {mesh.metadata['name']}, the reference")
+                fragment = _complete(make_mender(others.bones.coords, known.faces), mesh, side)
+                coords, lost = _as_references(fragment), ~fragment.cut.preserved
+            found.append(fragment)
+            left_out = np.array(known.ids)[same].tolist()
+            damages.append(Damage(np.array([row]), np.ones_like(lost), lost, coords, others, left_out))
+
+    axes = {mesh.metadata["axes"] for mesh in meshes}
+    bones = LandmarkSet(
+        np.array([fragment.bone for fragment in found]),
+        list(sources),
+        known.names,
+        known.units,
+        known.regions,
+        axes=axes.pop() if len(axes) == 1 else None,
+        estimated=np.array([damage.missing for damage in damages]),
+        title="fragments",
+        notes=notes,
+        sources=[Path(source) for source in sources.values() if isinstance(source, str | Path)],
+        faces=known.faces,
+    )
+    mirrored = np.array([fragment.mended.mirrored[0] for fragment in found])
+    frame = Frame(np.arange(known.shape[1]), mirrored, 1.0)
+    result = ScanReconstruction(references, bones, frame, damages, settings)
+    result.fragments = found
+    return result
+
+
+def _references(reference: Any, settings: dict[str, Any]) -> tuple[References, list[str]]:
+    """The registered scans that fit well, and a note on any that do not."""
+    bones = register_scans(reference) if is_meshes(reference) else as_landmarks(reference)
+    if not 0 < len(np.unique(bones.faces)) <= POINTS.stop:
+        raise RemorphError(
+            "A mesh can be completed only from references with a surface, of up to 5,000 points. "
+            "Give a folder of scans of whole bones, or what register_scans makes of it."
+        )
+    references = prepare_references(bones, settings["groups"], "none", settings["confirm"])
+    flags = bones.metadata.get("poor_fit", [False] * len(bones))
+    poor = np.array([bool(yes_or_no(str(flag))) for flag in flags])
+    if not poor.any():
+        return references, []
+    references = references.subset(~poor)
+    references.require_enough("Without the scans that fit poorly, the reference")
+    ids = listed(np.array(bones.ids)[poor], 20)
+    return references, [f"Scans that the template fits poorly were left out: {ids}."]
+
+
+def _as_references(fragment: Fragment) -> Floats:
+    return mirror(fragment.bone[None]) if fragment.mended.mirrored[0] else fragment.bone[None]
+
+
+def _complete(mender: Mender, mesh: Trimesh, side: int) -> Fragment:
+    scan, model, name = Scan(mesh), mender.model, mesh.metadata["name"]
+    length = maximum_length(scan.cloud.points[:1000])
+    longest = maximum_length(model.mean) * model.sizes.max()
+    if length > LONGEST * longest or scan.cloud.area < SMALLEST * model.area * model.sizes.min() ** 2:
+        raise RemorphError(
+            f"{name} is {length:.3g} units long, and the references up to {longest:.3g}. Save it in "
+            "their unit. If it is in that unit, it is of another bone or too small to be placed."
+        )
+    mended = mender.mend(scan.cloud, side)
+    outer, gaps = mender.outer_bone(mended, scan.cloud)
+    bone, spacing = mended.bones[0].copy(), np.sqrt(scan.cloud.area / len(outer))
+    preserved = np.zeros(len(bone), dtype=bool)
+    distances = KDTree(scan.cloud.points[outer]).query(bone[model.surface])[0]
+    preserved[model.surface] = distances < 1.5 * spacing + model.leftover
+    if outer.mean() < LEAST_BONE or preserved[model.faces].all(axis=1).sum() < LEAST_TRIANGLES:
+        raise RemorphError(
+            f"{name} fits nowhere on the references: at best, {outer.mean():.0%} of its surface "
+            "does. It seems to be of another bone, or in another unit."
+        )
+    if (~preserved[model.surface]).sum() < 3:
+        raise RemorphError(f"{name} is a whole bone, with nothing to estimate. Leave it out.")
+    bone[preserved] = scan.project(bone[preserved])
+    ignored = np.vstack([scan.cloud.points[~outer], scan.hidden])
+    roughness = 1.48 * np.median(np.abs(gaps[outer]))
+    shares = len(ignored) / SAMPLES, len(mended.matrix) / FITTED_POINTS
+    return Fragment(coarsened(mesh), mended, ignored, *shares, Cut(preserved, roughness, side != 0), bone)

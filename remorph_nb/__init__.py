@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from remorph_nb.io import read_landmarks as read_landmarks
     from remorph_nb.io import write_landmarks as write_landmarks
     from remorph_nb.landmarks import LandmarkSet as LandmarkSet
+    from remorph_nb.meshes.references import register_scans as register_scans
     from remorph_nb.reconstruction.imputer import LandmarkImputer as LandmarkImputer
     from remorph_nb.reconstruction.reconstruct import reconstruct as reconstruct
     from remorph_nb.reconstruction.validation import cross_validate as cross_validate
@@ -27,6 +28,7 @@ _HOMES = {
     "load_dataset": "datasets",
     "read_landmarks": "io",
     "reconstruct": "reconstruction.reconstruct",
+    "register_scans": "meshes.references",
     "summarize_errors": "reconstruction.validation",
     "write_landmarks": "io",
 }

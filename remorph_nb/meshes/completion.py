@@ -17,8 +17,7 @@ from remorph_nb.meshes.shape_model import FREE_SIZE, Fits, ShapeModel, misfit
 
 REACHES = [1, 1 / 3, 1 / 9, 1 / 27]  # as shares of the mean form's radius
 LEARNING_POINTS, LEARNING_FOLDS, LEARNING_STEPS = 300, 3, 12
-MOST_OBSERVATIONS = 900
-STEPS = 3
+OBSERVATIONS = [300, 500, 900]  # the most points that each step fits
 SAMPLING_ERROR = 0.04  # the variance of one point of a cloud, in units of `leftover` squared
 
 
@@ -74,14 +73,14 @@ class Completer:
         """
         model, shape = self.model, self.model.shapes(fit)[0]
         points, normals = cloud.points @ fit.turn[0] + fit.shift[0], cloud.normals @ fit.turn[0]
-        for _ in range(STEPS):
+        for count in OBSERVATIONS:
             ours = vertex_normals(shape, model.faces)
             nearest = self._order[KDTree(shape[self._order], balanced_tree=False).query(points)[1]]
             _, trust, _, gaps = misfit(
                 points - shape[nearest], ours[nearest], normals, model.leftover
             )
             support = np.bincount(nearest, trust, len(shape))
-            rows = self._order[support[self._order] > 0.3][:MOST_OBSERVATIONS]
+            rows = self._order[support[self._order] > 0.3][:count]
             gaps = np.bincount(nearest, trust * gaps, len(shape))[rows] / support[rows]
             heights = gaps + np.vecdot(shape[rows] - model.mean[rows], ours[rows])
             moves, dual = self._predict(rows, ours[rows], heights, support[rows])

@@ -43,11 +43,12 @@ def named_meshes(source: Meshes, kind: str) -> dict[str, Any]:
     if not is_meshes(items):
         raise RemorphError(f"Found no {kind}s. Give a folder of {', '.join(FORMATS)} files.")
     names = [
-        Path(item).stem
-        if isinstance(item, str | Path)
-        else getattr(item, "metadata", {}).get("name") or f"{kind}_{number}"
+        Path(item).stem if isinstance(item, str | Path) else f"{kind}_{number}"
         for number, item in enumerate(items, start=1)
     ]
+    own = [getattr(item, "metadata", {}).get("name") for item in items]
+    if all(own) and len(set(own)) == len(own):  # meshes that were read from files
+        names = [re.sub(r"(?i)\.(ply|stl|obj)$", "", str(name)) for name in own]
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise RemorphError(f"Several {kind}s are called {listed(twice)}. Keep one, or rename them.")
     return dict(zip(names, items, strict=True))

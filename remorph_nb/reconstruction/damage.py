@@ -85,7 +85,7 @@ def sort_by_damage(
     bones, columns = _matched(known, with_whole_curves(references, fossils))
     factor = conversion_factor(known.units, bones.units) if known.units and bones.units else 1.0
     coords = bones.coords[:, columns] / factor
-    stated = _stated_sides(side, bones.ids)
+    stated = stated_sides(side, bones.ids)
     mirrored = screen_fossils(
         references.screened, coords, bones.ids, stated, confirm, bones.metadata
     )
@@ -137,7 +137,7 @@ def _matched(reference: LandmarkSet, fossils: LandmarkSet) -> tuple[LandmarkSet,
     ), columns
 
 
-def _stated_sides(side: str | Mapping[str, str], ids: list[str]) -> Indices:
+def stated_sides(side: str | Mapping[str, str], ids: list[str]) -> Indices:
     sides = side if isinstance(side, Mapping) else dict.fromkeys(ids, side)
     for specimen, word in sides.items():
         if word not in SIDES:

@@ -1,21 +1,26 @@
 """`reconstruct`: the one function that Python, the command line and the widgets call."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from remorph_nb.errors import unknown
-from remorph_nb.landmarks import Landmarks
+from remorph_nb.landmarks import Landmarks, LandmarkSet
 from remorph_nb.reconstruction.completion import complete
 from remorph_nb.reconstruction.methods import Components, checked_components, make_method
 from remorph_nb.reconstruction.references import prepare_references
 from remorph_nb.reconstruction.result import Reconstruction
+
+if TYPE_CHECKING:
+    from remorph_nb.meshes.files import Meshes
 
 TAXA = ("new", "known")
 
 
 def reconstruct(
     reference: Landmarks,
-    fossils: Landmarks | None = None,
+    fossils: "Landmarks | Meshes | None" = None,
     method: str = "gp",
     *,
     groups: Any = "auto",
@@ -35,6 +40,8 @@ def reconstruct(
     Parameters
     ----------
     reference, fossils : LandmarkSet or ndarray (specimens, landmarks, dims)
+        Or scans: `reference` from `register_scans`, and `fossils` as mesh files, a folder of them,
+        or trimesh meshes. A list within the list is one fossil in several pieces.
     method : str
         A key of `remorph_nb.reconstruction.methods.METHODS`.
     groups : labels (references,), a metadata column, "auto" or "none"
@@ -72,6 +79,12 @@ def reconstruct(
         "regressor": regressor,
         "seed": seed,
     }
+    if fossils is not None and not isinstance(fossils, LandmarkSet | np.ndarray):
+        from remorph_nb.meshes.files import is_meshes  # only meshes need the slow trimesh
+        from remorph_nb.reconstruction.scans import reconstruct_scans
+
+        if is_meshes(fossils):
+            return reconstruct_scans(reference, fossils, settings)
     model = make_method(method, n_components, regressor)
     references = prepare_references(reference, groups, semilandmarks, confirm, pairs)
     fossils = reference if fossils is None else fossils

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from remorph_nb.geometry.rigid import centroid_size
-from remorph_nb.geometry.sides import mirror
 from remorph_nb.landmarks import Floats, Indices, Mask
 from remorph_nb.meshes.clouds import Cloud, outward, scatter
 from remorph_nb.meshes.mending import FITTED_POINTS, Mender

@@ -26,6 +26,7 @@ from remorph_nb.reconstruction.damage import Damage, Frame, stated_sides
 from remorph_nb.reconstruction.references import References, prepare_references
 from remorph_nb.reconstruction.result import Reconstruction
 from remorph_nb.reconstruction.scan_stage import Cut, ScanStage, make_mender, rehearse
+from remorph_nb.reconstruction.semilandmarks import Semilandmarks
 from remorph_nb.runner import cell_seed, one_thread
 from remorph_nb.tables.vocabulary import yes_or_no
 
@@ -65,6 +66,12 @@ class ScanReconstruction(Reconstruction):
     """A `Reconstruction` of scanned fragments, each of which is also in `fragments`."""
 
     fragments: list[Fragment]
+
+    @property
+    def semilandmarks(self) -> Semilandmarks:
+        """The corners of the surface, which are fitted only along their normals."""
+        corners = self.reference.declared_semilandmarks
+        return replace(self.references.semilandmarks, surface=corners, source="declared")
 
     @cached_property
     def stages(self) -> list[ScanStage]:  # type: ignore[override]

@@ -69,7 +69,9 @@ class Cloud:
         return Cloud(mirror(self.points), mirror(self.normals), self.area)
 
 
-def scatter(vertices: Floats, faces: Indices, count: int, curved: bool = False) -> tuple[Cloud, Indices]:
+def scatter(
+    vertices: Floats, faces: Indices, count: int, curved: bool = False
+) -> tuple[Cloud, Indices]:
     """Points spread by area over triangles, and the triangle of each. No pose changes them.
 
     With `curved` they lie on the smooth surface that a coarse mesh cuts the corners of.

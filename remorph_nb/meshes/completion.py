@@ -87,7 +87,9 @@ class Completer:
             shape = model.mean + moves
         return (shape - fit.shift[0]) @ fit.turn[0].T, dual @ heights / max(len(rows), 1)
 
-    def _predict(self, rows: Indices, across: Floats, heights: Floats, support: Floats) -> tuple[Floats, Floats]:
+    def _predict(
+        self, rows: Indices, across: Floats, heights: Floats, support: Floats
+    ) -> tuple[Floats, Floats]:
         """All displacements and the dual weights, from some `heights` along `across`."""
         far, near = (np.vecdot(fields[:, rows], across) for fields in (self._whole, self._shapes))
         local, unseen, unit = self._local[rows], self._unseen[rows], self.model.leftover**2

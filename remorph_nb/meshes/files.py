@@ -127,7 +127,7 @@ def write_mesh(mesh: trimesh.Trimesh, path: str | Path) -> Path:
 
 def mesh_bytes(mesh: trimesh.Trimesh, kind: str = "ply") -> bytes:
     """The content of a file of `kind` "ply", "stl" or "obj"."""
-    exported = mesh.export(file_type=kind)
+    exported: Any = mesh.export(file_type=kind)
     content = exported.encode() if isinstance(exported, str) else exported
     if axes := mesh.metadata.get("axes"):
         space = f"SPACE={axes}".encode()

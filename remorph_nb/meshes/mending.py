@@ -71,7 +71,7 @@ class Mender:
         probabilities = softmax(-fits.cost / (2 * TEMPERATURE))
         likely = np.flatnonzero(probabilities >= LEAST_PROBABILITY)
         bones, strangeness = zip(
-            *(self._completer.complete(fits[[at]], clean) for at in likely), strict=True
+            *(self._completer.complete(fits[[at]], clean) for at in likely.tolist()), strict=True
         )
         sized = Fits(fits.turn, fits.shift, np.zeros((len(fits.cost), 1)), fits.cost)[:1]
         mean_form = self.model.bones(self.model.refine(sized, clean[:300], 1, [8, 6, 4, 4]))[0]

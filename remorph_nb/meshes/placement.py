@@ -16,7 +16,7 @@ from remorph_nb.meshes.shape_model import FREE_SIZE, MODES, Fits, ShapeModel, mi
 ANCHORS, PAIRS, MATCHES = 400, 500, 6
 SIZE_MARGIN = 1.15  # beyond the smallest and the largest reference
 # (poses, points, modes, slack of each step) of each round
-ROUNDS = [
+ROUNDS: list[tuple[int, int, int, list[float]]] = [
     (120, 60, 5, [6, 5, 4, 3]),
     (24, 200, 20, [3, 2.5, 2, 2, 2]),
     (6, 500, MODES, [2, 1.5, 1.5, 1.5]),

@@ -1,7 +1,7 @@
 """`reconstruct`: the one function that Python, the command line and the widgets call."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,15 +12,12 @@ from remorph_nb.reconstruction.methods import Components, checked_components, ma
 from remorph_nb.reconstruction.references import prepare_references
 from remorph_nb.reconstruction.result import Reconstruction
 
-if TYPE_CHECKING:
-    from remorph_nb.meshes.files import Meshes
-
 TAXA = ("new", "known")
 
 
 def reconstruct(
     reference: Landmarks,
-    fossils: "Landmarks | Meshes | None" = None,
+    fossils: Any = None,
     method: str = "gp",
     *,
     groups: Any = "auto",

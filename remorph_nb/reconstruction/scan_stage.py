@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from remorph_nb.geometry.rigid import centroid_size
 from remorph_nb.landmarks import Floats, Indices, Mask
-from remorph_nb.meshes.clouds import Cloud, outward, scatter
+from remorph_nb.meshes.clouds import Cloud, scatter
 from remorph_nb.meshes.mending import FITTED_POINTS, Mender
+from remorph_nb.meshes.pieces import Cut
 from remorph_nb.meshes.placement import SAME_POSE
 from remorph_nb.reconstruction.damage import Damage
 from remorph_nb.reconstruction.gaps import GapFiller
@@ -19,14 +20,6 @@ from remorph_nb.runner import Piece, run_tasks
 
 MOST_TESTED = 60
 LEAST_SAMPLED = 5
-
-
-class Cut(NamedTuple):
-    """What a fragment's owner knows of it, and so all that a rehearsal may imitate."""
-
-    preserved: Mask  # (points,)
-    roughness: float  # the scatter of its surface about the completed one
-    side_is_known: bool
 
 
 class ScanStage(Stage):
@@ -74,7 +67,7 @@ def make_mender(reference: Floats, faces: Indices) -> Mender:
 
 
 def rehearse(stages: Sequence[ScanStage]) -> None:
-    """Fill in the `trials` of stages that have the same references, and so share each fold's fit."""
+    """Fill in the `trials` of stages with the same references, which share each fold's fit."""
     bones, folds, tested = stages[0].damage.references.bones, stages[0].folds, stages[0].tested
     tests = [np.flatnonzero(tested & (folds == fold)) for fold in np.unique(folds[tested])]
     common = {"faces": bones.faces, "cuts": [stage.cut for stage in stages]}

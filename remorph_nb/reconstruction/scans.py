@@ -1,65 +1,35 @@
 """Completing scanned fragments from registered scans of whole bones."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
 from trimesh import Trimesh
 from trimesh.visual import ColorVisuals
 
 from remorph_nb.checks.repeats import repeats_of
 from remorph_nb.errors import RemorphError, listed
 from remorph_nb.geometry.rigid import centred
-from remorph_nb.geometry.sides import mirror
-from remorph_nb.landmarks import Floats, LandmarkSet, Mask, as_landmarks
-from remorph_nb.meshes.clouds import FINEST_MESH, SAMPLES, Scan
-from remorph_nb.meshes.distances import maximum_length
-from remorph_nb.meshes.files import Meshes, as_mesh, coarsened, is_meshes, named_meshes
-from remorph_nb.meshes.mending import FITTED_POINTS, Mended, Mender
+from remorph_nb.landmarks import Floats, LandmarkSet, as_landmarks
+from remorph_nb.meshes.clouds import FINEST_MESH
+from remorph_nb.meshes.files import as_mesh, coarsened, is_meshes, named_meshes
+from remorph_nb.meshes.pieces import Fragment, complete_piece
 from remorph_nb.meshes.references import POINTS, register_scans, surface_of
 from remorph_nb.reconstruction.damage import Damage, Frame, stated_sides
 from remorph_nb.reconstruction.references import References, prepare_references
 from remorph_nb.reconstruction.result import Reconstruction
-from remorph_nb.reconstruction.scan_stage import Cut, ScanStage, make_mender, rehearse
+from remorph_nb.reconstruction.scan_stage import ScanStage, make_mender, rehearse
 from remorph_nb.reconstruction.semilandmarks import Semilandmarks
 from remorph_nb.runner import cell_seed, one_thread
 from remorph_nb.tables.vocabulary import yes_or_no
 
-LONGEST, SMALLEST = 2.0, 0.015  # of the longest reference's length, and of the mean one's area
-LEAST_BONE, LEAST_TRIANGLES = 0.2, 10  # the share of a piece that must fit, and what it must cover
 MUCH_MATRIX = 0.03
 STRANGE = 2.0  # times the strangeness that nine in ten held-out references stay below
 MEASURED_COLOUR, ESTIMATED_COLOUR = (227, 217, 194, 255), (230, 159, 0, 255)
-
-
-@dataclass(frozen=True)
-class Fragment:
-    """A scanned piece, and what was made of it.
-
-    Attributes
-    ----------
-    mesh : Trimesh
-        The piece, coarsened if it is large.
-    mended : Mended
-        Every placement that fits.
-    ignored : ndarray (n, 3)
-        Points spread over what was not taken for outer bone.
-    ignored_share, matrix_share : float
-        The shares of its area that were ignored, and that were so for lying outside the bone.
-    """
-
-    mesh: Trimesh
-    mended: Mended
-    ignored: Floats
-    ignored_share: float
-    matrix_share: float
-    cut: Cut
-    bone: Floats
 
 
 class ScanReconstruction(Reconstruction):
@@ -107,7 +77,9 @@ class ScanReconstruction(Reconstruction):
             bones, probabilities = fragment.mended.bones, fragment.mended.probabilities
             if len(bones) > 1:
                 apart = np.linalg.norm(bones - bones[0], axis=2)
-                reach = np.quantile(apart, level, axis=0, weights=probabilities, method="inverted_cdf")
+                reach = np.quantile(
+                    apart, level, axis=0, weights=probabilities, method="inverted_cdf"
+                )
                 radii[row] = np.hypot(radii[row], reach) * self.estimated[row]
         return radii
 
@@ -115,7 +87,9 @@ class ScanReconstruction(Reconstruction):
         """Errors of rightly placed references, for `sample` to add to each placement."""
         super().displacements(row, min(n, 1), seed)
         stage = self.stages[row]
-        return stage.when_placed_rightly.displacements(stage.damage.coords, n, self._stream(row, seed))
+        return stage.when_placed_rightly.displacements(
+            stage.damage.coords, n, self._stream(row, seed)
+        )
 
     def sample(self, n: int = 200, seed: int | None = None) -> Floats:
         """As for `Reconstruction`, with each placement as often as it is probable.
@@ -135,7 +109,9 @@ class ScanReconstruction(Reconstruction):
     def _stream(self, row: int, seed: int | None) -> int:
         return cell_seed(self.settings["seed"] if seed is None else seed, self.bones.ids[row])
 
-    def scores(self, other_methods: Sequence[str] = (), specimen: str | None = None) -> pd.DataFrame:
+    def scores(
+        self, other_methods: Sequence[str] = (), specimen: str | None = None
+    ) -> pd.DataFrame:
         """The rehearsal, and the scaled mean form. No other method can take a surface."""
         return super().scores((), specimen)
 
@@ -194,12 +170,12 @@ def _doubts(fragment: Fragment, stage: ScanStage) -> Iterator[str]:
         )
     if stage.misplaced.mean() > 0.1:
         yield (
-            f"In rehearsal, {stage.misplaced.sum()} of {len(stage.misplaced)} such pieces were given "
-            "the wrong place or side. The stated errors include those."
+            f"In rehearsal, {stage.misplaced.sum()} of {len(stage.misplaced)} such pieces were "
+            "given the wrong place or side. The stated errors include those."
         )
 
 
-def reconstruct_scans(reference: Any, fragments: Meshes, settings: dict[str, Any]) -> Reconstruction:
+def reconstruct_scans(reference: Any, fragments: Any, settings: dict[str, Any]) -> Reconstruction:
     """`reconstruct` for fragments that are meshes. `reference` is registered first if need be."""
     if settings["method"] != "gp":
         raise RemorphError(f"Only gp can complete a mesh; {settings['method']} needs landmarks.")
@@ -211,18 +187,20 @@ def reconstruct_scans(reference: Any, fragments: Meshes, settings: dict[str, Any
     with one_thread():
         mender = make_mender(known.coords, known.faces)
         for row, (mesh, side) in enumerate(zip(meshes, sides.tolist(), strict=True)):
-            fragment, others = _complete(mender, mesh, side), references
-            coords = _as_references(fragment)
+            fragment, others = complete_piece(mender, mesh, side), references
+            coords = fragment.on_references_side[None]
             lost = ~fragment.cut.preserved
             part = np.where(lost[:, None], np.nan, coords)
             if (same := repeats_of(known, part, [mesh.metadata["name"]])[0]).any():
                 others = references.subset(~same)
                 others.require_enough(f"Without {mesh.metadata['name']}, the reference")
-                fragment = _complete(make_mender(others.bones.coords, known.faces), mesh, side)
-                coords, lost = _as_references(fragment), ~fragment.cut.preserved
+                fragment = complete_piece(make_mender(others.bones.coords, known.faces), mesh, side)
+                coords, lost = fragment.on_references_side[None], ~fragment.cut.preserved
             found.append(fragment)
             left_out = np.array(known.ids)[same].tolist()
-            damages.append(Damage(np.array([row]), np.ones_like(lost), lost, coords, others, left_out))
+            damages.append(
+                Damage(np.array([row]), np.ones_like(lost), lost, coords, others, left_out)
+            )
 
     axes = {mesh.metadata["axes"] for mesh in meshes}
     bones = LandmarkSet(
@@ -262,36 +240,3 @@ def _references(reference: Any, settings: dict[str, Any]) -> tuple[References, l
     references.require_enough("Without the scans that fit poorly, the reference")
     ids = listed(np.array(bones.ids)[poor], 20)
     return references, [f"Scans that the template fits poorly were left out: {ids}."]
-
-
-def _as_references(fragment: Fragment) -> Floats:
-    return mirror(fragment.bone[None]) if fragment.mended.mirrored[0] else fragment.bone[None]
-
-
-def _complete(mender: Mender, mesh: Trimesh, side: int) -> Fragment:
-    scan, model, name = Scan(mesh), mender.model, mesh.metadata["name"]
-    length = maximum_length(scan.cloud.points[:1000])
-    longest = maximum_length(model.mean) * model.sizes.max()
-    if length > LONGEST * longest or scan.cloud.area < SMALLEST * model.area * model.sizes.min() ** 2:
-        raise RemorphError(
-            f"{name} is {length:.3g} units long, and the references up to {longest:.3g}. Save it in "
-            "their unit. If it is in that unit, it is of another bone or too small to be placed."
-        )
-    mended = mender.mend(scan.cloud, side)
-    outer, gaps = mender.outer_bone(mended, scan.cloud)
-    bone, spacing = mended.bones[0].copy(), np.sqrt(scan.cloud.area / len(outer))
-    preserved = np.zeros(len(bone), dtype=bool)
-    distances = KDTree(scan.cloud.points[outer]).query(bone[model.surface])[0]
-    preserved[model.surface] = distances < 1.5 * spacing + model.leftover
-    if outer.mean() < LEAST_BONE or preserved[model.faces].all(axis=1).sum() < LEAST_TRIANGLES:
-        raise RemorphError(
-            f"{name} fits nowhere on the references: at best, {outer.mean():.0%} of its surface "
-            "does. It seems to be of another bone, or in another unit."
-        )
-    if (~preserved[model.surface]).sum() < 3:
-        raise RemorphError(f"{name} is a whole bone, with nothing to estimate. Leave it out.")
-    bone[preserved] = scan.project(bone[preserved])
-    ignored = np.vstack([scan.cloud.points[~outer], scan.hidden])
-    roughness = 1.48 * np.median(np.abs(gaps[outer]))
-    shares = len(ignored) / SAMPLES, len(mended.matrix) / FITTED_POINTS
-    return Fragment(coarsened(mesh), mended, ignored, *shares, Cut(preserved, roughness, side != 0), bone)

@@ -210,7 +210,10 @@ def _progress_bar(label: str | None, total: int, done: int) -> Any:
     from tqdm import tqdm
 
     hidden = label is None or bool(os.environ.get("REMORPH_STATIC"))
-    return tqdm(desc=label, total=total, initial=done, disable=hidden, delay=0.5, leave=False)
+    # In a notebook's cell, an erased bar on stderr would leave a red strip, as errors do.
+    stream = sys.stdout if type(sys.stderr).__module__.startswith("ipykernel") else sys.stderr
+    bar = {"desc": label, "total": total, "initial": done, "file": stream}
+    return tqdm(**bar, disable=hidden, delay=0.5, leave=False)
 
 
 @cache

@@ -7,7 +7,7 @@ of the rows, those come first.
 import numpy as np
 
 from remorph_nb.errors import unknown
-from remorph_nb.landmarks import Floats
+from remorph_nb.landmarks import Floats, Indices
 
 REGRESSORS = ("least squares", "ridge")
 RIDGE_PENALTIES = np.logspace(-4, 3, 22)  # in units of the mean eigenvalue
@@ -89,10 +89,12 @@ class LinearFits:
     x : ndarray (..., n, features)
         Training specimens, then test specimens.
     y : ndarray (..., n_train, targets)
+    groups : int ndarray (n_train,), optional
+        Rows that are left out together when the ridge penalty is chosen.
     """
 
-    def __init__(self, x: Floats, y: Floats) -> None:
-        n_train = y.shape[-2]
+    def __init__(self, x: Floats, y: Floats, groups: Indices | None = None) -> None:
+        n_train, self._groups = y.shape[-2], groups
         unit_scores, squares = principal_scores(centre_rows(x, n_train), n_train)
         self._train, self._test = np.split(unit_scores, [n_train], axis=-2)
         self._squares = squares[..., None]
@@ -111,10 +113,29 @@ class LinearFits:
     def _best_shrinkage(self) -> Floats:
         """Each component's factor (..., components, 1) under the best penalty by leave-one-out."""
         shrinkages = self._squares / (self._squares + self._mean_square * RIDGE_PENALTIES)
-        squares = np.zeros((*self._y.shape[:-1], len(RIDGE_PENALTIES)))
-        for target in range(self._y.shape[-1]):
-            fitted = self._train @ (shrinkages * self._coefficients[..., [target]])
-            squares += np.square(self._y[..., [target]] - fitted)
-        distances = _left_out_distances(squares, np.square(self._train) @ shrinkages)
-        best = np.square(distances).mean(axis=-2, keepdims=True).argmin(axis=-1, keepdims=True)
+        residuals = [
+            self._y[..., [target]] - self._train @ (shrinkages * self._coefficients[..., [target]])
+            for target in range(self._y.shape[-1])
+        ]
+        if self._groups is None:
+            squares = np.square(residuals).sum(axis=0)
+            errors = _left_out_distances(squares, np.square(self._train) @ shrinkages) ** 2
+        else:
+            errors = self._left_out_by_group(np.stack(residuals, axis=-1), shrinkages, self._groups)
+        best = errors.sum(axis=-2, keepdims=True).argmin(axis=-1, keepdims=True)
         return np.take_along_axis(shrinkages, best, axis=-1)
+
+    def _left_out_by_group(self, residuals: Floats, shrinkages: Floats, groups: Indices) -> Floats:
+        """Each group's summed squared error when it is left out, (..., groups, penalties).
+
+        `residuals` are (..., n_train, penalties, targets). Only a group's own block of the hat
+        matrix is formed, so that the work is linear in the number of groups.
+        """
+        errors = []
+        for group in np.unique(groups):
+            scores = self._train[..., None, groups == group, :]
+            hat = scores * shrinkages.mT[..., None, :] @ scores.mT + 1 / len(groups)
+            own = residuals[..., groups == group, :, :].swapaxes(-2, -3)
+            left_out = np.linalg.solve(np.eye(hat.shape[-1]) - hat, own)
+            errors.append(np.square(left_out).sum(axis=(-2, -1)))
+        return np.stack(errors, axis=-2)

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
-from plotly.subplots import make_subplots
 
 from remorph_nb.geometry.procrustes import align
 from remorph_nb.plots.style import (
@@ -29,6 +28,38 @@ from remorph_nb.studies.shapes import Samples
 def error_bars(standard_errors: Any) -> dict[str, Any]:
     """Bars of two standard errors."""
     return {"array": 2 * np.asarray(standard_errors), "thickness": 1.2, "width": 3}
+
+
+def panel_grid(
+    titles: Sequence[str], columns: int, gaps: tuple[float, float], x_title: str, y_title: str
+) -> dict[str, Any]:
+    """The layout of titled panels on one x axis. Panel i has the axes ``x{i}`` and ``y{i}``.
+
+    `gaps` are the shares of a panel's width and height that lie between panels. Panels of a row
+    share their y axis. plotly's own `make_subplots` takes half the time that a control may take.
+    """
+    rows = -(-len(titles) // columns)
+    grid = {"rows": rows, "columns": columns, "pattern": "independent"}
+    layout: dict[str, Any] = {"grid": grid | {"xgap": gaps[0], "ygap": gaps[1]}, "annotations": []}
+    for index, title in enumerate(titles):
+        row, column = divmod(index, columns)
+        x, y = _axis("x", index), _axis("y", index)
+        layout[f"xaxis{index + 1}"] = (
+            {"title": x_title} if row == rows - 1 else {"showticklabels": False}
+        ) | {"matches": "x" if index else None}
+        layout[f"yaxis{index + 1}"] = (
+            {"matches": _axis("y", index - column), "showticklabels": False}
+            if column
+            else {"title": y_title}
+        )
+        place = {"xref": f"{x} domain", "yref": f"{y} domain", "x": 0.5, "y": 1}
+        look = {"yanchor": "bottom", "showarrow": False, "font": {"size": 12}}
+        layout["annotations"].append({"text": title} | place | look)
+    return layout
+
+
+def _axis(letter: str, index: int) -> str:
+    return f"{letter}{index + 1}" if index else letter
 
 
 def sample_figure(samples: Samples) -> go.Figure:
@@ -62,13 +93,10 @@ def sample_figure(samples: Samples) -> go.Figure:
 def overfitting_figure(fits: Sequence[Fit]) -> go.Figure:
     """Figure 1: a row per relation, a column per fit."""
     titles = [
-        f"{fit.kind}, degree {fit.polynomial.degree()}<br>"
-        f"RMSE: training {fit.train_rmse:.2f}, new {fit.test_rmse:.2f}"
+        f"<b>{fit.kind}</b><br>degree {fit.polynomial.degree()}<br>"
+        f"{fit.train_rmse:.2f} / {fit.test_rmse:.2f}"
         for fit in fits
     ]
-    figure = make_subplots(
-        3, 3, True, True, subplot_titles=titles, horizontal_spacing=0.03, vertical_spacing=0.1
-    )
     x = np.linspace(0, 1, 300)
     traces = []
     for index, fit in enumerate(fits):
@@ -88,10 +116,11 @@ def overfitting_figure(fits: Sequence[Fit]) -> go.Figure:
                 place, x=x, y=fit.polynomial(x), name="fit", line={"color": BLUE, "width": 1.5}
             ),
         ]
-    figure.add_traces(traces).update_annotations(font_size=12)
-    figure.update_xaxes(title="x", row=3).update_yaxes(title="y", col=1)
-    title = "Under- and overfitting on simulated points (the paper's Figure 1)"
-    return styled(figure, title, 680, margin_t=90, legend=LEGEND_BELOW)
+    layout = panel_grid(titles, 3, (0.08, 0.32), "x", "y")
+    for row, relation in enumerate(RELATIONS):
+        layout[f"yaxis{3 * row + 1}"]["title"] = relation
+    title = "Simulated fits: RMSE in training / on new points"
+    return styled(go.Figure(traces, layout), title, 740, margin_t=120, legend=LEGEND_BELOW)
 
 
 def displacement_figure(distances: pd.DataFrame) -> go.Figure:
@@ -116,7 +145,7 @@ def displacement_figure(distances: pd.DataFrame) -> go.Figure:
         )
     figure.update_xaxes(title="simulated specimens", type="log", tickvals=sizes)
     figure.update_yaxes(title="displacement (centroid sizes)", type="log", dtick=1, tickformat="~g")
-    title = "How far specimens move when one is dropped (the paper's Figure 2)"
+    title = "How far specimens move when one is dropped"
     return styled(figure, title, legend=LEGEND_BELOW)
 
 
@@ -130,7 +159,7 @@ def variance_figure(curves: pd.DataFrame, n: int) -> go.Figure:
         figure.add_scatter(x=m, y=curves[name], name=name, mode="lines", line_color=colour(index))
     figure.update_xaxes(title="m, the number of components")
     figure.update_yaxes(title="V(m), their share of the variance")
-    title = f"Cumulative variance of {n} isotropic shapes in q = {m[-1]} dimensions"
+    title = f"Variance of {n} simulated shapes in q = {m[-1]} dimensions"
     return styled(figure, title, legend=LEGEND_BELOW)
 
 
@@ -142,7 +171,7 @@ def steps_figure(table: pd.DataFrame, groups: int) -> go.Figure:
             y=table.index,
             error_x=error_bars(table[f"{pipeline}_se"]),
             orientation="h",
-            name=f"{pipeline}: the step comes {when} the split",
+            name=f"{pipeline}: {when} the split",
             marker_color=shade,
         )
         for pipeline, when, shade in [("clean", "after", BLUE), ("contaminated", "before", ORANGE)]
@@ -161,21 +190,23 @@ def steps_figure(table: pd.DataFrame, groups: int) -> go.Figure:
 
 
 def splits_figure(errors: pd.DataFrame, measure: str, label: str) -> go.Figure:
-    """Each split's contaminated error against its clean error."""
-    pair = errors[["clean", "contaminated"]].to_numpy()
-    ends = [pair.min(), pair.max()]
-    figure = go.Figure(
-        [
-            go.Scatter(x=ends, y=ends, name="no difference", mode="lines", line_color=GREY),
-            go.Scatter(
-                x=pair[:, 0],
-                y=pair[:, 1],
-                name="a split",
-                mode="markers",
-                marker={"color": BLUE, "opacity": 0.6},
-            ),
-        ]
-    )
+    """Each split's error with one step before the split, against its clean error."""
+    steps = {"contaminated": "alignment", "contaminated PCA": "PCA"}
+    shown = errors.filter(["clean", *steps]).to_numpy()
+    ends = [shown.min(), shown.max()]
+    traces = [go.Scatter(x=ends, y=ends, name="no difference", mode="lines", line_color=GREY)]
+    traces += [
+        go.Scatter(
+            x=errors["clean"],
+            y=errors[pipeline],
+            name=f"{step} before the split",
+            mode="markers",
+            marker={"color": colour(index), "opacity": 0.6},
+        )
+        for index, (pipeline, step) in enumerate(steps.items())
+        if pipeline in errors
+    ]
+    figure = go.Figure(traces)
     figure.update_xaxes(title=f"clean: {plain(measure)}", constrain="domain")
     figure.update_yaxes(title=f"contaminated: {plain(measure)}", scaleanchor="x")
-    return styled(figure, f"{label}: a leak would put the points below the line", 460)
+    return styled(figure, f"{label}: {len(errors)} splits", 480, legend=LEGEND_BELOW)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
-from plotly.subplots import make_subplots
 
+from remorph_nb.plots.contamination import panel_grid
 from remorph_nb.plots.style import (
     BLACK,
     DIVERGING,
@@ -31,6 +31,7 @@ RMSE_COLOURS: dict[str, Any] = {
     "cmax": np.log10(RMSE_TICKS[-1]),
     "colorbar": {
         "title": "RMSE",
+        "thickness": 12,
         "tickvals": np.log10(RMSE_TICKS),
         "ticktext": [*map(str, RMSE_TICKS[:-1]), f"≥ {RMSE_TICKS[-1]}"],
     },
@@ -77,55 +78,50 @@ def _ends(grid: Grid, level: str) -> np.ndarray:
 def contamination_figure(grid: Grid, regressor: str) -> go.Figure:
     """Figure 3: RMSE of both pipelines, their difference, and that in standard errors."""
     cells = grid.cells(regressor)
-    titles = ["contaminated", "clean", "ΔRMSE: contaminated − clean", "ΔRMSE / its standard error"]
-    figure = make_subplots(
-        2, 2, True, True, subplot_titles=titles, vertical_spacing=0.1, horizontal_spacing=0.14
-    )
-    for column, pipeline in enumerate(("contaminated", "clean"), start=1):
-        figure.add_trace(_heat_map(cells[pipeline], cells[f"{pipeline}_se"], True), 1, column)
     delta, error = cells["delta"], cells["delta_se"]
-    figure.add_trace(_heat_map(delta, error, False, coloraxis="coloraxis2"), 2, 1)
-    figure.add_trace(_heat_map(delta / error, error / error, False, coloraxis="coloraxis3"), 2, 2)
+    maps = [
+        _heat_map(cells["contaminated"], cells["contaminated_se"], True),
+        _heat_map(cells["clean"], cells["clean_se"], True, xaxis="x2", yaxis="y2"),
+        _heat_map(delta, error, False, xaxis="x3", yaxis="y3", coloraxis="coloraxis2"),
+        _heat_map(
+            delta / error, error / error, False, xaxis="x4", yaxis="y4", coloraxis="coloraxis3"
+        ),
+    ]
 
     def diverging(reach: float, x: float) -> dict[str, Any]:
-        bar = {"x": x, "y": 0.225, "len": 0.47, "thickness": 14}
+        below = {"orientation": "h", "x": x, "y": -0.13, "yanchor": "top", "len": 0.48}
+        bar = below | {"thickness": 12, "tickvals": [-reach / 2, reach / 2], "tickformat": ".2~g"}
         return {"colorscale": DIVERGING, "cmin": -reach, "cmax": reach, "colorbar": bar}
 
-    figure.update_layout(
-        coloraxis=RMSE_COLOURS,
-        coloraxis2=diverging(delta.abs().quantile(0.95), 0.435),
-        coloraxis3=diverging(4, 1.005),
-    ).update_coloraxes(colorbar={"x": 1.005, "y": 0.8, "len": 0.5, "thickness": 14}, selector=0)
-    figure.update_xaxes(title="specimens, n", row=2).update_yaxes(title="landmarks, p", col=1)
-    title = f"Simulated {grid.dims}D shapes, {regressor} (the paper's Figure 3)"
-    return styled(figure.update_annotations(font_size=13), title, 680, margin_t=80)
+    beside = RMSE_COLOURS["colorbar"] | {"y": 0.8, "len": 0.5}
+    titles = ["contaminated", "clean", "ΔRMSE", "ΔRMSE / its s.e."]
+    return styled(
+        go.Figure(maps, panel_grid(titles, 2, (0.08, 0.14), "specimens, n", "landmarks, p")),
+        f"Simulated {grid.dims}D shapes, {regressor}",
+        720,
+        coloraxis=RMSE_COLOURS | {"colorbar": beside},
+        coloraxis2=diverging(delta.abs().quantile(0.95), 0.24),
+        coloraxis3=diverging(4, 0.76),
+        margin={"t": 80, "b": 130},
+    )
 
 
 def sensitivity_figure(grids: Mapping[str, Grid]) -> go.Figure:
     """Figure 4: clean least-squares RMSE under each setting, four to a row."""
-    rows = -(-len(grids) // 4)
-    figure = make_subplots(
-        rows,
-        4,
-        "all",
-        "all",
-        subplot_titles=list(grids),
-        horizontal_spacing=0.02,
-        vertical_spacing=0.05,
-    )
+    traces = []
     for index, grid in enumerate(grids.values(), start=1):
         place = {"xaxis": f"x{index}", "yaxis": f"y{index}"}
         lines = _predicted_lines(grid, _ends(grid, "n"), showlegend=index == 1, **place)
-        figure.add_traces([_clean_map(grid, "least squares", **place), *lines])
-    figure.update_traces(name="the paper's line", selector={"line_dash": "dash"})
-    figure.update_xaxes(title="specimens, n", row=rows).update_yaxes(title="landmarks, p", col=1)
+        traces += [_clean_map(grid, "least squares", **place), *lines]
+    titles = [name.replace(", ", "<br>") for name in grids]
+    figure = go.Figure(traces, panel_grid(titles, 4, (0.08, 0.22), "n", "landmarks, p"))
     return styled(
-        figure.update_annotations(font_size=12),
-        "Sensitivity to the simulation's settings (the paper's Figure 4)",
-        190 * rows + 100,
+        figure.update_traces(name="the paper's line", selector={"line_dash": "dash"}),
+        "Other settings of the simulation",
+        200 * -(-len(grids) // 4) + 120,
         coloraxis=RMSE_COLOURS,
         legend=LEGEND_BELOW,
-        margin_t=80,
+        margin_t=100,
     )
 
 
@@ -149,8 +145,7 @@ def diagonal_figure(grid: Grid, regressor: str) -> go.Figure:
     )
     return _map_figure(
         [_clean_map(grid, regressor), *_predicted_lines(grid, sizes), fitted],
-        f"Simulated {grid.dims}D shapes, clean alignment, {regressor}, "
-        f"{grid.train_fraction:.0%} for training",
+        f"Simulated {grid.dims}D shapes, {regressor}, {grid.train_fraction:.0%} train",
     )
 
 
@@ -162,5 +157,5 @@ def position_figure(grid: Grid, n: int, p: int, label: str) -> go.Figure:
     sample = go.Scatter(x=[n], y=[p], name=plain(label), mode="markers", marker=star)
     return _map_figure(
         [_clean_map(grid, "least squares"), *_predicted_lines(grid, sizes), sample],
-        f"Where the sample lies on the simulated {grid.dims}D grid of least squares",
+        f"The sample on the simulated {grid.dims}D grid of least squares",
     )

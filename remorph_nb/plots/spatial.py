@@ -40,11 +40,11 @@ def box_figure(errors: pd.DataFrame) -> go.Figure:
         ]
     )
     figure.update_xaxes(tickvals=list(range(len(models))), ticktext=models, zeroline=False)
-    title = f"{len(errors)} trainings on simulated shapes (the paper's Figure 5)"
+    title = f"{len(errors)} trainings on simulated shapes"
     return styled(figure, title, yaxis_title="test RMSE of the size factor", legend=LEGEND_BELOW)
 
 
-def difference_figure(table: pd.DataFrame, title: str, axis: str) -> go.Figure:
+def difference_figure(table: pd.DataFrame, title: str, measure: str, baseline: str) -> go.Figure:
     """The paired differences of a `model_table`, with bars of two standard errors."""
     points = go.Scatter(
         x=table["difference"],
@@ -54,8 +54,9 @@ def difference_figure(table: pd.DataFrame, title: str, axis: str) -> go.Figure:
         marker={"color": BLUE, "size": 9},
     )
     figure = go.Figure(points).update_yaxes(autorange="reversed")
-    figure.update_xaxes(title=f"{plain(axis)} (left is better)", zerolinecolor=BLACK)
-    return styled(figure, title, 130 + 32 * len(table))
+    axis = f"{plain(measure)}<br>minus that of {baseline}<br>(left is better)"
+    figure.update_xaxes(title=axis, zerolinecolor=BLACK)
+    return styled(figure, title, 160 + 32 * len(table))
 
 
 def learning_figure(curves: pd.DataFrame) -> go.Figure:
@@ -95,6 +96,4 @@ def fields_figure(fields: Mapping[str, Floats]) -> go.Figure:
                 marker_size=4,
             )
     figure.update_xaxes(visible=False).update_yaxes(visible=False, scaleanchor="x")
-    return styled(
-        figure, "One simulated pattern of each kind, against the base circle", 280, margin_b=10
-    )
+    return styled(figure, "One simulated pattern of each kind", 280, margin_b=10)

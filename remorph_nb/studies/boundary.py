@@ -37,6 +37,12 @@ def _line(found: pd.Series) -> tuple[float, float]:
     return slope, intercept
 
 
+def diagonal_cells(dims: int, coarse: bool = False) -> list[tuple[int, int]]:
+    """Sample sizes and landmark counts among which the diagonal runs at any training share."""
+    size_step, landmark_step = (33, 12 // dims) if coarse else (10, 5 - dims)
+    return list(product(range(20, 121, size_step), range(4, 125 // dims, landmark_step)))
+
+
 def locate_diagonal(
     model: ShapeModel, sizes: Sequence[int], train_fraction: float, runs: int, **options: Any
 ) -> Grid:

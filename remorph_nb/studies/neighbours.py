@@ -15,10 +15,11 @@ from remorph_nb.networks.optimizers import Adam
 from remorph_nb.networks.training import train
 from remorph_nb.runner import Piece, cell_seed, repeat
 from remorph_nb.studies.limits import check_number, check_runs, check_sample
-from remorph_nb.studies.real_sample import Problem
+from remorph_nb.studies.problem import Problem, Splits
+from remorph_nb.studies.real_sample import repeat_splits
 from remorph_nb.studies.shapes import ShapeModel, base_shape
 from remorph_nb.studies.spatial import start_networks
-from remorph_nb.studies.splits import batch_size, rmse, training_size
+from remorph_nb.studies.splits import TRAIN_FRACTION, batch_size, rmse, training_size
 
 FILTERS, EPOCHS, RATE, HELD_OUT = 4, 150, 0.01, 0.2
 WHITE_SHARE = 0.1
@@ -35,15 +36,17 @@ def neighbour_average(mean_shape: Floats) -> Floats:
     return joined / joined.sum(axis=1, keepdims=True)
 
 
-def _network(x: Floats, first: Layer, y: Floats, seed: int) -> Floats:
-    """Train `first` and a dense output on (runs, n, p, channels), stopping on held-out rows."""
+def _network(x: Floats, first: Layer, y: Floats, used: int, seed: int) -> Floats:
+    """Train `first` and a dense output on `used` rows of (runs, n, p, channels).
+
+    The other training rows decide at which epoch to stop.
+    """
     x, n_train = flatten(x), y.shape[1]
     mean, spread = y.mean(axis=1, keepdims=True), y.std(axis=1, keepdims=True)
     y = (y - mean) / np.where(spread > 0, spread, 1)
     rng = np.random.default_rng(seed)
     output = glorot_uniform(x.shape[2] // first.inputs * first.outputs, 1)
     networks = start_networks([first, output], len(x), rng)
-    used = training_size(n_train, 1 - HELD_OUT)
     train(
         networks,
         x[:, :used],
@@ -57,11 +60,12 @@ def _network(x: Floats, first: Layer, y: Floats, seed: int) -> Floats:
     return networks.predict(x[:, n_train:]) * spread + mean
 
 
-def _errors(coords: Floats, target: Floats, seed: int) -> Piece:
+def _errors(splits: Splits, seed: int) -> Piece:
     """Test RMSE of each model. Alignment, scale and graph come from the training specimens."""
-    _, n, p, dims = coords.shape
-    n_train = training_size(n, 0.7)
-    aligned, y = align(coords, n_train), target[:, :n_train, None]
+    coords, targets, n_train, individuals = splits
+    p, dims = coords.shape[2:]
+    aligned, y = align(coords, n_train), targets[:, :n_train]
+    used = training_size(n_train, 1 - HELD_OUT, individuals)
     graph = np.array([neighbour_average(shapes[:n_train].mean(axis=0)) for shapes in aligned])
     order = np.random.default_rng(cell_seed(seed, "shuffle")).permutation(p)
     graph, shuffled = graph[:, None], graph[:, None, order][..., order]
@@ -71,21 +75,21 @@ def _errors(coords: Floats, target: Floats, seed: int) -> Piece:
 
     def convolution(*taps: Floats) -> Floats:
         kernel = glorot_uniform(len(taps) * dims, FILTERS, len(taps))
-        return _network(np.concatenate(taps, axis=-1), kernel, y, seed)
+        return _network(np.concatenate(taps, axis=-1), kernel, y, used, seed)
 
     def ridge(filtered: Floats) -> Floats:
-        return LinearFits(flatten(filtered), y).predict("ridge")
+        return LinearFits(flatten(filtered), y, individuals).predict("ridge")
 
     predictions = {
         "ridge": ridge(x),
-        "dense network": _network(x, glorot_uniform(p * dims, FILTERS), y, seed),
+        "dense network": _network(x, glorot_uniform(p * dims, FILTERS), y, used, seed),
         "local convolution": convolution(*(np.roll(x, shift, axis=2) for shift in (1, 0, -1))),
         "graph convolution": convolution(x, graph @ x, graph @ (graph @ x)),
         "smoothing + ridge": ridge(graph @ x),
         "shuffled smoothing + ridge": ridge(shuffled @ x),
         "sharpening + ridge": ridge(x - graph @ x / 2),
     }
-    return {model: rmse(predicted, target) for model, predicted in predictions.items()}
+    return {model: rmse(predicted, targets[..., 0]) for model, predicted in predictions.items()}
 
 
 def random_fields(
@@ -108,7 +112,8 @@ def _field_errors(
     strength, size = model.trend(n, runs, rng)
     signal = SIGNAL * strength[..., None, None] * random_fields(p, signal_length, (runs, 1), rng)
     noise = model.noise * random_fields(p, noise_length, (runs, n), rng)
-    return _errors(base_shape(p, 2) + signal + noise, size, seed)
+    coords = base_shape(p, 2) + signal + noise
+    return _errors(Splits(coords, size[..., None], training_size(n, TRAIN_FRACTION)), seed)
 
 
 def simulated_errors(
@@ -138,21 +143,8 @@ def simulated_errors(
     )
 
 
-def _bone_errors(problem: Problem, runs: int, seed: int) -> Piece:
-    coords, y = problem.shuffled(runs, seed)
-    return _errors(coords, y[..., 0], seed)
-
-
 def bone_errors(problem: Problem, runs: int = 50, seed: int = 0, **running: Any) -> pd.DataFrame:
     """Test RMSE on measured landmarks, a row per random 70:30 split and a column per model."""
     if problem.classifies:
         raise RemorphError(f"{problem.target} is not a number. Choose a numeric target.")
-    check_runs(runs)
-    return repeat(
-        _bone_errors,
-        {"problem": problem},
-        runs=runs,
-        at_once=lambda: batch_size(*problem.coords.shape),
-        seed=seed,
-        **running,
-    )
+    return repeat_splits(_errors, problem, TRAIN_FRACTION, runs, seed=seed, **running)

@@ -48,7 +48,7 @@ def polynomial_fits(points: int = 80, seed: int = 0) -> list[Fit]:
         rng = np.random.default_rng(cell_seed(seed, relation))
         y, new_y = rng.normal(curve(x), noise(x)), rng.normal(curve(new_x), noise(new_x))
         best = _best_degree(x, y)
-        degrees = {"underfit": best // 3, "near-optimal": best, "overfit": points * 9 // 10}
+        degrees = {"stiff": best // 3, "chosen": best, "flexible": points * 9 // 10}
         for kind, degree in degrees.items():
             fit = Chebyshev.fit(x, y, degree)
             errors = [np.sqrt(np.mean((fit(a) - b) ** 2)) for a, b in ((x, y), (new_x, new_y))]

@@ -19,7 +19,7 @@ from remorph_nb.runner import Piece, cell_seed, repeat
 from remorph_nb.studies import published
 from remorph_nb.studies.limits import check_count, check_number, check_runs, check_sample
 from remorph_nb.studies.shapes import ShapeModel
-from remorph_nb.studies.splits import rmse, training_size
+from remorph_nb.studies.splits import TRAIN_FRACTION, rmse, training_size
 
 PAPER_MODELS = ("linear", "convolution")
 NETWORKS = (*PAPER_MODELS, "convolution, shuffled landmarks", "dense, equal width")
@@ -67,7 +67,7 @@ class Experiment:
     def samples(self, runs: int, seed: int) -> tuple[Floats, Floats, int]:
         """Cleanly aligned shapes (runs, n, p, dims), their targets, and the training size."""
         coords, size = self.shapes.simulate(self.n, self.p, runs, np.random.default_rng(seed))
-        n_train = training_size(self.n, 0.7)
+        n_train = training_size(self.n, TRAIN_FRACTION)
         return align(coords, n_train), size, n_train
 
 

@@ -11,10 +11,11 @@ import numpy as np
 import pandas as pd
 
 from remorph_nb.errors import RemorphError
-from remorph_nb.landmarks import Floats
+from remorph_nb.landmarks import Floats, Indices
 from remorph_nb.studies.limits import check_number
 
 PIPELINES = ("contaminated", "clean")
+TRAIN_FRACTION = 0.7  # the paper's
 # Runs are solved in batches of about this many coordinates, which stay in the processor's cache.
 COORDINATES_AT_ONCE = 100_000
 
@@ -24,8 +25,11 @@ def batch_size(n: int, p: int, dims: int) -> int:
     return max(1, COORDINATES_AT_ONCE // (n * p * dims))
 
 
-def training_size(n: int, train_fraction: float) -> int:
-    """The number of training specimens, rounded half up."""
+def training_size(n: int, train_fraction: float, individuals: Indices | None = None) -> int:
+    """The number of training specimens, rounded half up.
+
+    Given `individuals` (n,), whose repeats lie side by side, it is the nearest that parts none.
+    """
     check_number("train_fraction", train_fraction, 0, 1)
     count = floor(n * train_fraction + 0.5 + 1e-9)
     if not 3 <= count < n:
@@ -33,7 +37,11 @@ def training_size(n: int, train_fraction: float) -> int:
             f"A training share of {train_fraction:g} leaves {count} of {n} specimens to train on. "
             "Choose a share that leaves at least 3 to train on and 1 to test."
         )
-    return count
+    if individuals is None:
+        return count
+    starts = np.flatnonzero(np.diff(individuals)) + 1
+    cuts = starts[min(2, len(starts) - 1) :]  # three individuals train, where there are more
+    return int(cuts[np.abs(cuts - count).argmin()])
 
 
 def learning_counts(n: int, n_train: int) -> dict[str, int]:
@@ -57,7 +65,7 @@ def standard_error(values: Any, overlap: float = 0.0) -> Any:
 
 
 def model_table(errors: pd.DataFrame, baseline: str, overlap: float = 0.0) -> pd.DataFrame:
-    """Each model's mean RMSE, and its paired difference from `baseline`, with standard errors."""
+    """Each model's mean error, and its paired difference from `baseline`, with standard errors."""
     gaps = errors.sub(errors[baseline], axis=0)
     return pd.DataFrame(
         {
@@ -67,10 +75,3 @@ def model_table(errors: pd.DataFrame, baseline: str, overlap: float = 0.0) -> pd
             "difference_se": standard_error(gaps, overlap),
         }
     ).rename_axis("model")
-
-
-def verdict(difference: float, error: float, lower: str, higher: str, neither: str) -> str:
-    """Choose words by whether a difference lies more than two standard errors from zero."""
-    if abs(difference) <= 2 * error:
-        return neither
-    return lower if difference < 0 else higher

@@ -12,7 +12,13 @@ from remorph_nb.landmarks import Floats, Indices
 from remorph_nb.runner import Piece, repeat
 from remorph_nb.studies.limits import check_count, check_runs, check_sample
 from remorph_nb.studies.shapes import ShapeModel
-from remorph_nb.studies.splits import batch_size, learning_counts, standard_error, training_size
+from remorph_nb.studies.splits import (
+    TRAIN_FRACTION,
+    batch_size,
+    learning_counts,
+    standard_error,
+    training_size,
+)
 
 COMPONENTS_KEPT, COORDINATES_KEPT = 10, 5
 
@@ -58,7 +64,7 @@ def _accuracy(x: Floats, labels: Indices, n_train: int) -> Floats:
 def _step_accuracies(n: int, p: int, dims: int, groups: int, runs: int, seed: int) -> Piece:
     model = ShapeModel(dims, noise=0.05, shear=0.0, shear_noise=0.0)
     coords = model.simulate(n, p, runs, np.random.default_rng(seed)).coords
-    labels, n_train = np.arange(n) % groups, training_size(n, 0.7)
+    labels, n_train = np.arange(n) % groups, training_size(n, TRAIN_FRACTION)
     clean = flatten(align(coords, n_train))
     by_group = np.empty_like(coords)
     for members in labels == np.arange(groups)[:, None]:

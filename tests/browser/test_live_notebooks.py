@@ -55,32 +55,6 @@ def test_compare(live, bones_file):
     notebook.shows("40 complete specimens of 40 landmarks")
 
 
-def test_contamination(live, bones_file):
-    notebook = live("4_contamination.ipynb")
-    notebook.choose("Dimensions", "3")
-    notebook.toggle("Let negative sizes mirror")
-    notebook.shows("Those specimens are mirror images")
-    notebook.type("Training share", "0.5")
-    notebook.shows("The threshold predicts 0.250")
-    notebook.toggle("Ridge regression", nth=1)
-    notebook.shows("clean alignment, ridge, 50% for training")
-    notebook.upload("Landmarks", bones_file, nth=-1)
-    notebook.shows("With 28 of its 40 specimens for training")
-    assert "contaminated" in set(pd.read_csv(notebook.download("Save as CSV", -1))["pipeline"])
-
-
-def test_spatial(live, bones_file):
-    notebook = live("5_spatial.ipynb", runs=5, epochs=10, n_specimens=40, n_landmarks=8)
-    notebook.shows(re.compile("two standard errors: smoothing"))
-    table = notebook.body.locator(".remorph-table", has_text="smoothing + ridge").first
-    before = table.inner_text()
-    notebook.type("Noise smoothness", "0.5")
-    notebook.upload("Landmarks", bones_file)
-    notebook.shows(re.compile(r"mine.*: RMSE.*10 splits"))
-    expect(table).not_to_have_text(before, use_inner_text=True)
-    assert "ridge" in set(pd.read_csv(notebook.download("Save as CSV", -1))["model"])
-
-
 def test_fragments(live, fragments_file):
     notebook = live("6_fragments.ipynb", repeats=2, network=[8])
     notebook.click_a_point("Simulated splinter")

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 
 from remorph_nb.errors import RemorphError
 from remorph_nb.studies import neighbours
+from remorph_nb.studies.problem import Splits
 from remorph_nb.studies.shapes import ShapeModel, base_shape
 from remorph_nb.studies.spatial import Experiment, compare_models, learning_curves
 from remorph_nb.studies.splits import model_table
@@ -58,7 +59,8 @@ def test_no_model_sees_the_test_targets():
     """Errors against targets moved by +1 and -1 are tied to the first if predictions stay put."""
     coords, size = ShapeModel().simulate(30, 8, 2, np.random.default_rng(0))
     tested = np.arange(30) >= 21
-    low, middle, high = (neighbours._errors(coords, size + by * tested, 0) for by in (-1, 0, 1))
+    moved = [Splits(coords, (size + by * tested)[..., None], 21) for by in (-1, 0, 1)]
+    low, middle, high = (neighbours._errors(splits, 0) for splits in moved)
     for model in middle:
         assert_allclose(low[model] ** 2 + high[model] ** 2, 2 * middle[model] ** 2 + 2)
 

@@ -6,7 +6,8 @@ from ktch.landmark import GeneralizedProcrustesAnalysis
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import pdist
 from sklearn.decomposition import PCA
-from sklearn.linear_model import LinearRegression, RidgeCV
+from sklearn.linear_model import LinearRegression, Ridge, RidgeCV
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 
 from remorph_nb.errors import RemorphError
 from remorph_nb.geometry.pca import RIDGE_PENALTIES, LinearFits, leading_components
@@ -102,3 +103,18 @@ def test_samples_of_unequal_rank_get_the_same_components_together_as_alone(featu
     assert_allclose(together[0], leading_components(x[0], 15, 5), atol=1e-12)
     assert_allclose(together[1, :, :3], leading_components(x[1], 15, 5), atol=1e-12)
     assert not together[1, :, 3:].any()
+
+
+@pytest.mark.parametrize("features", [5, 40])
+def test_ridge_leaves_repeats_out_together_when_it_chooses_its_penalty(features):
+    rng = np.random.default_rng(0)
+    groups = np.repeat(np.arange(8), [1, 2, 3, 2, 2, 1, 4, 3])
+    x = rng.normal(rng.normal(size=(12, features))[[*groups, 8, 9, 10, 11]], 0.05)
+    y = x[:18, :2] + rng.normal(size=(8, 2))[groups]
+    penalties = 18 * x[:18].var(axis=0).sum() / min(18, features) * RIDGE_PENALTIES
+    folds = {"groups": groups, "cv": LeaveOneGroupOut()}
+    errors = [
+        np.square(cross_val_predict(Ridge(a), x[:18], y, **folds) - y).sum() for a in penalties
+    ]
+    expected = Ridge(penalties[np.argmin(errors)]).fit(x[:18], y).predict(x[18:])
+    assert_allclose(LinearFits(x, y, groups).predict("ridge"), expected, atol=1e-8)

@@ -3,9 +3,10 @@
 from typing import Self
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from remorph_nb.errors import RemorphError
-from remorph_nb.geometry.procrustes import consensus
+from remorph_nb.geometry.procrustes import consensus, rotate_onto, standardize
 from remorph_nb.geometry.rigid import centred
 from remorph_nb.geometry.sides import mirror
 from remorph_nb.geometry.symmetry import among, fixes_plane, mirror_image
@@ -73,10 +74,33 @@ class BilateralProcess(GaussianProcess):
 
     def fit(self, reference: Floats, missing: Mask, units: Indices | None = None) -> Self:
         self.mirror_ = Mirror(self.partners).fit(reference, missing)
+        if not self.mirror_.mirrored_.any():
+            return super().fit(reference, missing, units)
+        units = np.arange(len(reference))[None] if units is None else units
+        parts, animals = reference[:, ~missing], units[0]
         if self.doubled and len(reference) <= MOST_DOUBLED and self.partners.min() >= 0:
-            units = np.tile(np.arange(len(reference))[None] if units is None else units, 2)
             reference = np.vstack([reference, mirror(reference)[:, self.partners]])
-        return super().fit(reference, missing, units)
+            units = np.tile(units, 2)
+        super().fit(reference, missing, units)
+        self.shapes_ = self._shapes(parts)
+        rows = slice(None, None, 1 + len(parts) // MOST_DOUBLED)
+        between = cdist(self.shapes_[rows], self.shapes_, "sqeuclidean")
+        between[animals[rows, None] == animals] = np.inf
+        self.usual_gap_ = np.median(between.min(axis=1))
+        return self
+
+    def predict(self, preserved: Floats) -> Floats:
+        lost, mirrored = super().predict(preserved), self.mirror_.mirrored_[self.mirror_.missing_]
+        if mirrored.any():
+            # What the references add to a mirror image is less sure the further a fossil lies from
+            # them, whereas the mirror image is as good for any taxon.
+            gaps = cdist(self._shapes(preserved), self.shapes_, "sqeuclidean").min(axis=1)
+            doubt = 1 - np.minimum(self.usual_gap_ / (gaps + 1e-30), 1)[:, None, None]
+            lost[:, mirrored] += doubt * (self.mirror_.predict(preserved) - lost)[:, mirrored]
+        return lost
+
+    def _shapes(self, parts: Floats) -> Floats:
+        return rotate_onto(standardize(parts, scale=True), self.part_).reshape(len(parts), -1)
 
     def _first_guesses(self, deviations: Floats) -> Floats:
         guesses = super()._first_guesses(deviations)

@@ -10,6 +10,7 @@ from remorph_nb.landmarks import Floats, Indices, Mask
 MOST_UNEVEN, MOST_TURN = 1.4, np.radians(65)
 # Four anatomical landmarks can lie so by chance, so a curve of four must be more even.
 MOST_UNEVEN_OF_FOUR = 1.15
+MOST_UNEVEN_WHEN_STRAIGHT, MOST_TURN_WHEN_UNEVEN = 3.0, np.radians(20)
 RING_SIZES = range(3, 65)
 MOST_TURN_ALONG_A_SHAFT = np.radians(35)
 
@@ -76,11 +77,13 @@ def _are_sections(rings: Floats) -> bool:
 def find_curves(shape: Floats, free: Mask) -> list[Indices]:
     """Runs of consecutive `free` landmarks that are evenly spaced along a smooth line."""
     uneven, turn = _steps(np.where(free[:, None], shape, np.nan), 1)
+    even = (uneven < MOST_UNEVEN) & (turn < MOST_TURN)
+    # Sliding leaves some steps uneven, which a curve bridges where it runs nearly straight.
+    bridged = (uneven < MOST_UNEVEN_WHEN_STRAIGHT) & (turn < MOST_TURN_WHEN_UNEVEN)
     curves, taken = [], 0
-    for start, stop in _runs((uneven < MOST_UNEVEN) & (turn < MOST_TURN)):
-        if stop - start > 2 or (
-            stop - start == 2 and max(uneven[start:stop]) < MOST_UNEVEN_OF_FOUR
-        ):
+    for start, stop in _runs(even | bridged):
+        count, of_four = even[start:stop].sum(), uneven[start:stop].max() < MOST_UNEVEN_OF_FOUR
+        if count > 2 or (count == 2 and of_four):
             curves.append(np.arange(max(start, taken), stop + 2))
             taken = stop + 2
     return curves

@@ -101,11 +101,8 @@ def predicted(rehearsal: Rehearsal, values: Floats, fossils: Floats, level: floa
     for test in (folds == fold for fold in np.unique(folds)):
         misses[test] = np.abs(trait[test] - regress(~test, completed[test]))
     margin = conformal_bound(misses[:, None], level, rehearsal.units[known])
-    ends = regress(np.ones(len(trait), dtype=bool), _log_sizes(fossils)) + [
-        [0],
-        [-margin],
-        [margin],
-    ]
+    estimate = regress(np.ones(len(trait), dtype=bool), _log_sizes(fossils))
+    ends = np.array([estimate, estimate - margin, estimate + margin])
     return np.exp(ends) if logarithmic else ends
 
 

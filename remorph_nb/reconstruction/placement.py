@@ -60,7 +60,10 @@ class Placement:
             line, kept = self._bone[curve.points], np.flatnonzero(~missing[curve.points])
             columns, along = column[curve.points[kept]], tangents(line)[kept]
             self._free[columns], counts[columns] = along[..., None] * along[:, None], ALONG_A_CURVE
-            self._curves.append((line, kept, columns, curve.loose_ends(missing)))
+            # An end that is laid out by the bone's length is a little uncertain even if preserved.
+            laid_out = np.array([len(anchors) > 1 for anchors in curve.anchors])
+            loose = curve.loose_ends(missing)
+            self._curves.append((line, kept, columns, np.where(loose, 1 / loose.sum(), laid_out / 3)))
             steps = np.linalg.norm(np.diff(line, axis=0, prepend=line[:1]), axis=1)
             spacings.append(np.zeros((count, dims)))
             spacings[-1][columns] = along * centred(np.cumsum(steps)[kept, None])
@@ -125,10 +128,10 @@ class Placement:
         frame = superimpose(self._part, parts, scale=True)
         local = frame.undo(parts)
         play = BREAK_PLAY * np.c_[_chance(parts, 0), _chance(parts, 1)]
-        for line, kept, columns, loose in self._curves:
+        for line, kept, columns, looseness in self._curves:
             length = max(np.ptp(kept), 1)
             share = (kept - kept[0]) / length
-            slips = length * (play * loose / loose.sum()) @ np.array([1 - share, share])
+            slips = length * (play * looseness) @ np.array([1 - share, share])
             positions = np.broadcast_to(kept, slips.shape)
             local[:, columns] = resampled(line, local[:, columns], positions, kept + slips)
         return self.projected(frame.apply(local), SURFACE_PLAY * _chance(parts, 2)[:, None, None])

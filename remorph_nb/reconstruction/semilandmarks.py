@@ -17,7 +17,8 @@ from remorph_nb.landmarks import Floats, Indices, LandmarkSet, Mask
 ANCHOR_REACH = 0.7  # in steps of the curve, from its end or from where its next point would lie
 LONG_CURVE = 0.25  # the share of the bone's length from which a curve is laid out by that length
 WHOLE_PATCH = 0.9  # a patch is cut short when less than this share of an extent is preserved
-SHORTEST_AMID_A_PATCH = 8
+# Amid a patch, a curve of fewer points, or rings with a smaller share of all, are there by chance.
+SHORTEST_AMID_A_PATCH, LEAST_RINGS_AMID_A_PATCH = 8, 0.1
 
 
 class Curve(NamedTuple):
@@ -151,15 +152,7 @@ def find_semilandmarks(bones: LandmarkSet, shape: Floats, choice: Any = "auto") 
     lines = find_curves(shape, free)
     surface = chosen & ~_members([*rings, *lines, *(curve.points for curve in curves)], count)
     if source == "recognised" and solid:
-        # A few points of a patch may follow one another evenly by chance.
-        loose = free & ~_members(
-            [line for line in lines if len(line) >= SHORTEST_AMID_A_PATCH], count
-        )
-        surface[loose] = find_patches(shape[loose])
-        if surface.sum() < 2 * sum(surface[line].sum() for line in lines):
-            surface[:] = False  # those were curves that run side by side
-        lines = [line for line in lines if not surface[line].all()]
-        surface &= ~_members(lines, count)
+        surface, rings, lines = _with_patches(shape, rings, lines)
     if surface.any() and not solid:
         raise RemorphError(
             f"Semilandmarks {numbered(np.flatnonzero(surface))} follow no even curve in the order "
@@ -176,6 +169,23 @@ def find_semilandmarks(bones: LandmarkSet, shape: Floats, choice: Any = "auto") 
     for line in (line for stack in rings for line in stack.T):
         curves.append(_anchored(shape, line, [fixed[:0]] * 2, fixed))
     return Semilandmarks(shape, curves, rings, surface, source)
+
+
+def _with_patches(
+    shape: Floats, rings: list[Indices], lines: list[Indices]
+) -> tuple[Mask, list[Indices], list[Indices]]:
+    """The surface points, and those rings and curves that are not chance rows of them."""
+    count = len(shape)
+    slight = [stack for stack in rings if stack.size < LEAST_RINGS_AMID_A_PATCH * count]
+    slight += [line for line in lines if len(line) < SHORTEST_AMID_A_PATCH]
+    doubtful = _members(slight, count)
+    loose = doubtful | ~_members(rings + lines, count)
+    surface = np.zeros(count, dtype=bool)
+    surface[loose] = find_patches(shape[loose])
+    if surface[doubtful].sum() > surface.sum() / 2:
+        surface[:] = False  # those were curves that run side by side
+    rings, lines = ([row for row in rows if not surface[row].all()] for rows in (rings, lines))
+    return surface & ~_members(rings + lines, count), rings, lines
 
 
 def _is_table(choice: Any) -> bool:

@@ -115,9 +115,10 @@ def register_scans(
         absent=np.zeros(0, dtype=bool),
         estimated=np.zeros(0, dtype=bool),
         title="registered scans",
+        simulated=placed.simulated or any(scan["simulated"] for scan in loaded),
         sources=[Path(source) for source in sources.values() if isinstance(source, str | Path)],
     )
-    bones.notes = [
+    bones.notes += [
         f"{len(ids)} scans were registered to a template of {len(vertices)} surface points, with "
         f"a median distance of {np.median(fits['distance']):.2g} {bones.unit_label} from a scan "
         "to its registered surface."
@@ -125,7 +126,7 @@ def register_scans(
     if carried := placed.missing.any(axis=1).sum():
         bones.notes.append(f"On {carried} scans, landmarks were carried over instead of placed.")
     if poor.any():
-        bones.cautions = [
+        bones.cautions += [
             f"The template fits {listed(np.array(ids)[poor], 20)} poorly. Such a scan may be "
             "broken, or of another bone: look at it. No fragment is completed from it."
         ]
@@ -151,6 +152,7 @@ def _load(source: Any, name: str) -> Piece:
         "spreads": principal_axes(Scan(mesh).cloud.points)[0],
         "axes": np.array(mesh.metadata["axes"] or ""),
         "name": np.array(name),
+        "simulated": np.array(getattr(source, "metadata", {}).get("simulated", False)),
     }
 
 

@@ -30,6 +30,14 @@ from remorph_nb.tables.vocabulary import yes_or_no
 MUCH_MATRIX = 0.03
 STRANGE = 2.0  # times the strangeness that nine in ten held-out references stay below
 MEASURED_COLOUR, ESTIMATED_COLOUR = (227, 217, 194, 255), (230, 159, 0, 255)
+LITERATURE = [
+    "Drost, B., Ulrich, M., Navab, N., and Ilic, S. (2010). Model globally, match locally: "
+    "efficient and robust 3D object recognition. IEEE Conference on Computer Vision and Pattern "
+    "Recognition, 998–1005.",
+    "Lüthi, M., Gerig, T., Jud, C., and Vetter, T. (2018). Gaussian process morphable models. IEEE "
+    "Transactions on Pattern Analysis and Machine Intelligence 40(8), 1860–1873. "
+    "doi:10.1109/TPAMI.2017.2739743.",
+]
 
 
 class ScanReconstruction(Reconstruction):
@@ -134,6 +142,17 @@ class ScanReconstruction(Reconstruction):
             if reasons := [*_doubts(fragment, stage), *general.get(name, ())]:
                 found[name] = reasons
         return found
+
+    def describe_method(self) -> str:
+        """How the fragments were completed, for a methods paragraph that cites `LITERATURE`."""
+        return (
+            "The references were scans in dense correspondence, by Gaussian-process registration "
+            "of a template (Lüthi et al. 2018). Each fragment's position and side were found from "
+            "its surface, by matching pairs of oriented points (Drost et al. 2010) and fitting a "
+            "statistical shape model that ignored whatever was not outer bone. The lost surface "
+            "was predicted by Gaussian-process regression on the preserved one, with a covariance "
+            "learned from the references."
+        )
 
     def protocol(self) -> list[str]:
         """Sentences on how the rehearsal was run, and on what it cannot speak for."""

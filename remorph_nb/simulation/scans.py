@@ -16,7 +16,10 @@ from remorph_nb.simulation.bones import template
 def simulate_scans(bones: LandmarkSet, bone: str) -> dict[str, Trimesh]:
     """A surface, by id, for each simulated "femur" or "humerus" of `simulate_bones`."""
     mesh, landmarks = template(bone)
-    return {name: warp_mesh(mesh, landmarks, bones[name]) for name in bones.ids}
+    scans = {name: warp_mesh(mesh, landmarks, bones[name]) for name in bones.ids}
+    for scan in scans.values():
+        scan.metadata["simulated"] = True
+    return scans
 
 
 def break_scan(

@@ -91,7 +91,8 @@ def test_any_loss_is_estimated_alike_in_any_pose_side_and_order(method):
     # Both sides of a pair; then all but one side, which leaves no mirror plane.
     fossils = np.stack([broken(coords[0], [0, 6, 7, 12]), broken(coords[1], np.r_[0:12])])
     completed = rm.LandmarkImputer(method).fit(coords[2:]).transform(fossils)
-    assert np.abs(completed - coords[:2])[np.isnan(fossils)].mean() < 2.5
+    errors = np.abs(completed - coords[:2]).max(axis=(1, 2))
+    assert errors[0] < 3 and errors[1] < 10  # landmarks lie about 25 apart
     moved = rm.LandmarkImputer(method).fit(coords[:1:-1]).transform(posed(mirror(fossils), 1))
     np.testing.assert_allclose(moved, posed(mirror(completed), 1), atol=1e-5)
 

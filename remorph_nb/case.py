@@ -80,6 +80,7 @@ class Case:
         landmarks: str = "",
     ) -> "Case":
         """Choose a fossil, and remove a region, a share of its length or some landmarks from it."""
+        damage = {"specimen": specimen, "cut_share": cut_share, "cut_end": cut_end}
         specimen = specimen or self.first_specimen()
         if specimen not in self.fossils.ids:
             raise unknown("specimen", specimen, self.fossils.ids)
@@ -91,8 +92,7 @@ class Case:
             chosen |= regions[region]
         if cut_share:
             chosen |= cut(self.reference, cut_share, cut_end)
-        damage = {"region": region, "cut_share": cut_share, "cut_end": cut_end}
-        parameters = {**self.parameters, "specimen": specimen, **damage, "landmarks": landmarks}
+        parameters = {**self.parameters, **damage, "region": region, "landmarks": landmarks}
 
         reference, fossils = self.reference, self.fossils
         if self.is_practice and fossils is reference:

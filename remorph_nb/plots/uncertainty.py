@@ -104,7 +104,8 @@ def cloud_figure(supplement: "Supplement", rows: Sequence[int]) -> go.Figure:
     title = f"Plausible completions in {space} space: {reference.label}"
     marks = {"best estimate": ordination.project(estimates[:, shared])}
     figure = ordination_figure(ordination, groups, reference.ids, marks, title)
-    figure.data[-1].text = [plain(result.bones.ids[row]) for row in rows]
+    names = [plain(result.bones.ids[row]) for row in rows]
+    figure.data[-1].update(text=names, marker_size=13 if len(rows) <= 10 else 7)
     drawn = np.vstack(list(samples[: max(1, MOST_CROSSES // len(rows)), :, shared]))
     x, y = ordination.project(drawn)[:, :2].T
     marker = {"color": GREY, "size": 4, "opacity": 0.3, "symbol": "x"}

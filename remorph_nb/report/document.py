@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from remorph_nb.supplement import Supplement
 
 MOST_FILES_LISTED = 5  # for each kind of input
+LONGEST_LIST = 70  # characters of landmark numbers; points.csv has them all
 
 
 class Document:
@@ -129,7 +130,9 @@ class Document:
             table["Likeliest group"] = [
                 _likeliest(groups) for _, groups in attribution.groupby("specimen", sort=False)
             ]
-        return pd.DataFrame(table).assign(Caution=np.where(summary["cautions"] != "", "yes", ""))
+        if self._result.cautions:
+            table["Caution"] = np.where(summary["cautions"] != "", "yes", "")
+        return pd.DataFrame(table)
 
     def _heading(self, measurement: str) -> str:
         if measurement == "length":
@@ -171,7 +174,8 @@ class Document:
     def _description(self, row: int, summary: Any) -> Iterator[str]:
         result, unit = self._result, self._unit
         estimated = result.estimated[row, result.frame.columns]
-        which = "" if len(result.reference.faces) else f" ({numbered(np.flatnonzero(estimated))})"
+        numbers = numbered(np.flatnonzero(estimated), len(estimated))
+        which = f" ({numbers})" if len(numbers) <= LONGEST_LIST else ""
         yield f"We estimated {estimated.sum()} of its {len(estimated)} points{which}."
         if summary.mirrored:
             yield "It is of the other side than the references, and is shown on its own side."

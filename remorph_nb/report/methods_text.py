@@ -92,7 +92,7 @@ class MethodsText:
             yield f"{settings['regressor']!r} took the place of that method's regressor."
         if case and len(case.removed):
             yield (
-                f"As a test, {len(case.removed)} of these landmarks had been removed on purpose, "
+                f"As a test, {len(case.removed)} of these had been removed on purpose, "
                 f"from {case.specimen} ({numbered(case.removed)})."
             )
         n_specimens, n_landmarks, dims = reference.shape
@@ -152,14 +152,15 @@ class MethodsText:
     def _inference(self) -> Iterator[str]:
         supplement = self._supplement
         definitions = dict(supplement.measurements[["measurement", "definition"]].to_numpy())
-        yield f"Length is the {definitions['length']}."
+        name = "Length" if len(self._result.reference.faces) else 'The landmark extent ("length")'
+        yield f"{name} is the {definitions['length']}."
         if supplement.surface:
             yield "A template surface was warped onto each specimen by a thin-plate spline."
         if "maximum length" in definitions:
             yield "Maximum length was measured on that surface."
-        for name, definition in definitions.items():
+        for column, definition in definitions.items():
             if definition.startswith("predicted"):
-                yield f'The variable "{name}" was {definition}, by regression in the references.'
+                yield f'The variable "{column}" was {definition}, by regression in the references.'
         yield (
             f"Each measurement's {100 * supplement.level:g}% prediction interval comes from its "
             "errors in the same rehearsal."

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import pdist
 from shapes import posed
 
 import remorph_nb as rm
@@ -14,6 +15,8 @@ from remorph_nb.cli import main
 from remorph_nb.geometry.rigid import rms_distance
 from remorph_nb.geometry.sides import mirror
 from remorph_nb.meshes import read_mesh
+from remorph_nb.report.methods_text import MethodsText
+from remorph_nb.results_folder import replacing
 from remorph_nb.supplement import Supplement
 
 
@@ -42,7 +45,8 @@ def test_fossils_come_back_whole_in_their_own_frame(
     rm.write_landmarks(reference, paths[0], format)
     rm.write_landmarks(truth.without("distal"), paths[1], format)
     before = contents(tmp_path)
-    assert main(["reconstruct", *map(str, paths), "--out", str(out), "-p", "specimen", "007"]) == 0
+    options = ["--out", str(out), "--semilandmarks", "none", "-p", "specimen", "007"]
+    assert main(["reconstruct", *map(str, paths), *options]) == 0
 
     given, written, lost = (
         rm.read_landmarks(paths[1]),
@@ -91,18 +95,28 @@ def test_a_template_is_warped_onto_the_fossil(shared, tmp_path):
     (mesh,) = map(read_mesh, (tmp_path / "out" / "meshes").iterdir())
     completed = rm.read_landmarks(tmp_path / "out" / "completed").coords[0]
     assert np.median(mesh.kdtree.query(completed)[0]) < 3
+    measured = pd.read_csv(tmp_path / "out" / "measurements.csv", index_col="measurement")
+    longest = pdist(mesh.convex_hull.vertices).max()
+    assert measured.loc["maximum length", "estimate"] == pytest.approx(longest, rel=0.005)
 
 
 def test_a_failed_run_leaves_earlier_results_whole(tmp_path, capsys):
     fossil = rm.load_dataset("simulated_femur_fossil").without("distal")
     rm.write_landmarks(replace(fossil, coords=fossil.coords / 1000, units=None), tmp_path / "m.tps")
-    (tmp_path / "out").mkdir()
-    (tmp_path / "out" / "points.csv").write_text("earlier")
+    with replacing(tmp_path / "out") as earlier:
+        (earlier / "points.csv").write_text("earlier")
     before = contents(tmp_path)
     arguments = ["simulated_femur", str(tmp_path / "m.tps"), "--out", str(tmp_path / "out")]
     assert main(["reconstruct", *arguments]) == 1
     assert "another unit" in capsys.readouterr().err
     assert contents(tmp_path) == before
+
+
+def test_the_users_own_table_stops_the_run_before_any_work(tmp_path, capsys):
+    (tmp_path / "measurements.csv").write_text("mine")
+    assert main(["reconstruct", "never_opened.tps", "--out", str(tmp_path)]) == 1
+    assert "holds measurements.csv" in capsys.readouterr().err
+    assert contents(tmp_path) == {tmp_path / "measurements.csv": b"mine"}
 
 
 def test_an_input_is_never_overwritten(tmp_path, capsys):
@@ -121,4 +135,17 @@ def test_doubts_about_the_files_reach_the_supplement():
     bones.coords[4, [2, 90]] = bones.coords[4, [90, 2]]
     fossil = replace(bones[0].without("distal"), cautions=["-99 was read as bone."])
     cautions = " ".join(Supplement(rm.reconstruct(bones[1:], fossil)).cautions())
-    assert "-99 was read" in cautions and f"{bones.ids[4]} (3 and 91)" in cautions
+    assert "-99 was read" in cautions and bones.ids[4] in cautions
+
+
+def test_credit_follows_the_data_set_and_not_its_name(bats, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    reference, fossil = bats[0][:12], bats[1][0].without("distal")
+    rm.write_landmarks(reference, "bat_mine.tps")
+
+    def cited(known, found):
+        result = rm.reconstruct(known, found, "mean", groups="none")
+        return " ".join(MethodsText(Supplement(result, compare=())).references)
+
+    assert "Orkney" in cited(reference, fossil.coords)
+    assert "Orkney" not in cited(rm.read_landmarks("bat_mine.tps"), fossil.coords)

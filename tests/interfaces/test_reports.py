@@ -1,5 +1,6 @@
 """``remorph report``, plain papermill and plain nbval."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +12,7 @@ from nbformat import v4
 
 from remorph_nb.cli import main
 from remorph_nb.report.lab import copy_notebooks, folder_and_options
-from remorph_nb.report.parameters import find_notebook, report_notebooks
+from remorph_nb.report.parameters import find_notebook, notebook_folder, report_notebooks
 from remorph_nb.results_folder import replacing
 
 RECONSTRUCT = find_notebook("reconstruct")
@@ -159,3 +160,15 @@ def test_lab_never_overwrites_an_edited_notebook(tmp_path):
 )
 def test_lab_does_not_take_an_options_value_for_the_folder(typed, folder, options):
     assert folder_and_options(typed.split()) == (Path(folder), options.split())
+
+
+@pytest.mark.parametrize(
+    "path", sorted(notebook_folder().glob("[1-9]*.ipynb")), ids=lambda p: p.stem
+)
+def test_a_reports_prose_holds_for_any_data_and_for_a_page_without_controls(path):
+    cells = nbformat.read(path, as_version=4).cells
+    kept = [cell for cell in cells if "live-only" not in cell.metadata.get("tags", ())]
+    prose = [cell.source for cell in kept if cell.cell_type == "markdown"]
+    assert "simulated" not in prose[0].lower()
+    controls = r"\b(slider|click|upload|drag|button|run all)\w*"
+    assert re.findall(controls, " ".join(prose).lower()) == []

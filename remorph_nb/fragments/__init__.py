@@ -19,12 +19,18 @@ from remorph_nb.fragments.prediction import classify_assemblage
 from remorph_nb.fragments.protocols import random_data_experiment
 from remorph_nb.fragments.reading import read_assemblage
 from remorph_nb.fragments.reanalysis import recording_sheet, rerun_with_wrong_protocols
+from remorph_nb.fragments.scans import Scans
 from remorph_nb.fragments.simulation import simulate_assemblage, simulate_splinter
+from remorph_nb.fragments.survey import Survey
+from remorph_nb.fragments.tracing import Tracer
 
 __all__ = [
     "Assemblage",
     "Goniometer",
     "Run",
+    "Scans",
+    "Survey",
+    "Tracer",
     "audit_columns",
     "audit_table",
     "break_features",

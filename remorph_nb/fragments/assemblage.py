@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from remorph_nb.errors import RemorphError, listed
+from remorph_nb.fragments.splits import held_out
 from remorph_nb.landmarks import Indices
 
 ANGLE_MEASURES = ["Mean", "Median", "STD", "Max", "Min", "Range"]
@@ -118,6 +119,15 @@ class Assemblage:
         """The fragments where the mask `keep` (fragments,) is true, with their breaks."""
         keep = np.asarray(keep, dtype=bool)
         return replace(self, fragments=self.fragments[keep], breaks=self.breaks[keep[self.owners]])
+
+    def set_aside(self, seed: int = 0) -> "tuple[Assemblage, Assemblage] | None":
+        """The rest and a quarter of the groups; None if the rest could not be learnt from."""
+        agents, groups = self.agents()[1], self.groups()
+        aside = held_out(groups, agents, seed)
+        rest = pd.Series(groups[~aside]).groupby(agents[~aside])
+        if rest.size().min() < FEWEST_PER_AGENT or rest.nunique().min() < 2:
+            return None
+        return self.subset(~aside), replace(self.subset(aside), label=f"a part of {self.label}")
 
     def table(self) -> pd.DataFrame:
         """A row per break with its fragment's columns, in the layout that can be read back."""

@@ -94,4 +94,4 @@ def _network(
         tuple(layers), max_iter=EPOCHS, batch_size=min(BATCH, len(train)), random_state=seed
     )
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # stopped early
-        return model.fit(train.astype(np.float32), labels).predict(test.astype(np.float32))
+        return model.fit(train, labels).predict(test)

@@ -14,11 +14,11 @@ from remorph_nb.fragments.sheets import (
     one_spelling,
     require_filled,
     rows_error,
+    table_of,
 )
-from remorph_nb.io.summaries import without_summary
 from remorph_nb.landmarks import Floats
 from remorph_nb.tables.numbers import is_number
-from remorph_nb.tables.reading import numbers, read_table, require_column, text_table
+from remorph_nb.tables.reading import numbers, require_column
 from remorph_nb.tables.vocabulary import (
     INDIVIDUAL_HEADINGS,
     is_missing,
@@ -53,10 +53,7 @@ def labelled_table(
     decimal: str | None = None,
 ) -> LabelledTable:
     """Take a file or a data frame apart. Unnamed, `label` and `group` are found by heading."""
-    if isinstance(source, pd.DataFrame):
-        table = text_table(source, "The table")
-    else:
-        table = without_summary(read_table(source, decimal=decimal))
+    table = table_of(source, decimal)
     if not 8 <= len(table) <= MOST_ROWS:
         raise RemorphError(f"The audit takes 8 to {MOST_ROWS} rows, not {len(table)}.")
     table = table.loc[:, table.columns != ""]  # R's row names

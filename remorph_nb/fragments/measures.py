@@ -80,15 +80,17 @@ def mesh_measures(mesh: Trimesh) -> tuple[dict[str, float], Floats]:
     mesh = welded(mesh)
     axes = principal_frame(np.asarray(mesh.vertices))
     closed = mesh.is_watertight and mesh.is_winding_consistent
-    sizes = {"Surface Area": float(mesh.area), "Volume": abs(mesh.volume) if closed else np.nan}
+    sizes = {"Surface Area": float(mesh.area), "Volume": mesh.volume if closed else np.nan}
     return sizes | dict(zip(EXTENTS, np.ptp(mesh.vertices @ axes, axis=0), strict=True)), axes[:, 0]
 
 
-def welded(mesh: Trimesh) -> Trimesh:
-    """A copy without stray vertices, and with the copies of a vertex along seams joined."""
-    mesh = Trimesh(mesh.vertices, mesh.faces, process=False)
-    if mesh.is_watertight:
-        mesh.remove_unreferenced_vertices()
-    else:
+def welded(mesh: Trimesh, scale: float = 1.0) -> Trimesh:
+    """A scaled copy that faces outward, with no stray vertex, and with its seams joined."""
+    mesh = Trimesh(scale * mesh.vertices, mesh.faces, process=False)
+    if not mesh.is_watertight:
         mesh.merge_vertices()
+    if not mesh.referenced_vertices.all():
+        mesh.remove_unreferenced_vertices()
+    if mesh.is_watertight and mesh.volume < 0:
+        mesh.invert()
     return mesh

@@ -45,7 +45,7 @@ MOST_POINTS_PER_BREAK = 500
 
 
 def read_assemblage(
-    path: str | Path,
+    path: str | Path | pd.DataFrame,
     *,
     group: str | None = None,
     decimal: str | None = None,
@@ -66,9 +66,11 @@ def read_assemblage(
     unit : str
         Of the meshes, the points, and the lengths whose heading names no unit.
     """
+    if isinstance(path, pd.DataFrame):
+        return _assembled("a table", [read_sheet(path, group, decimal, unit)], [], group, unit, 1)
     path = Path(path).expanduser()
     with files_in(path) as files:
-        tables = [file for file in files if file.suffix.lower() in TABLES or file == path]
+        tables = [file for file in files if _is_table(file, named=file == path)]
         sheets = [read_sheet(file, group, decimal, unit) for file in tables]
         return _assembled(path.name, _under_one_name(sheets), files, group, unit, n_jobs)
 
@@ -77,6 +79,8 @@ def read_assemblage(
 def files_in(path: Path) -> Iterator[list[Path]]:
     """A file by itself, or the visible files of a folder. Zips are unpacked for the time being."""
     with TemporaryDirectory(prefix="remorph-zip-") as unpacked:
+        if not path.exists():
+            raise RemorphError(f"There is no file or folder {path}. Check the path.")
         files = _visible_files(path) if path.is_dir() else [path]
         for number, file in enumerate(file for file in files if file.suffix.lower() == ".zip"):
             source = Source.open(file)
@@ -121,7 +125,9 @@ def _assembled(
     picked = _by_specimen(
         [file for file in files if file.suffix.lower() == ".pp"], specimens, cautions
     )
-    if angles is not None and {*"xyz"} <= {*angles} and (picked or END_COORDINATES[0] in breaks):
+    has_ends = picked or END_COORDINATES[0] in breaks
+    lacks_curves = breaks.reindex(columns=CURVE_MEASURES).isna().any(axis=None)
+    if angles is not None and {*"xyz"} <= {*angles} and has_ends and lacks_curves:
         points = {name: read_picked_points(file) for name, file in picked.items()}
         points = {name: replace(ends, coords=scale * ends.coords) for name, ends in points.items()}
         breaks = breaks.combine_first(_curves(angles, breaks, points, axes, cautions))
@@ -130,6 +136,11 @@ def _assembled(
     grouped = f"grouped by the column {grouping}" if grouping else "with no grouping given"
     description = f"Read from {label}, {grouped}."
     return Assemblage(fragments, breaks, description, tuple(cautions), label=label)
+
+
+def _is_table(file: Path, named: bool) -> bool:
+    """A file that the user named may have any suffix but a mesh's."""
+    return file.suffix.lower() in TABLES or (named and file.suffix.lower() not in FORMATS)
 
 
 def _visible_files(folder: Path) -> list[Path]:

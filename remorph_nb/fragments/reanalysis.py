@@ -37,6 +37,7 @@ class RecordingSheet:
 
     table: LabelledTable
     description: str
+    label: str
 
 
 def recording_sheet(dataset: str) -> RecordingSheet:
@@ -46,6 +47,7 @@ def recording_sheet(dataset: str) -> RecordingSheet:
             labelled_table(load(dataset)),
             "The table of Moclán et al. (2019), as redistributed by Yezzi-Woodley et al. It does "
             "not say which fragment a break is from.",
+            dataset,
         )
     if dataset not in ASSEMBLAGES:
         raise unknown("data set", dataset, [*ASSEMBLAGES, "moclan"])
@@ -55,7 +57,7 @@ def recording_sheet(dataset: str) -> RecordingSheet:
     if assemblage.simulated:
         sheet.loc[sheet["Fragment"].str.endswith("0-1"), "Notch"] = "2"
         description += " A recording error was put into Notch on purpose."
-    return RecordingSheet(labelled_table(sheet), description)
+    return RecordingSheet(labelled_table(sheet), description, dataset)
 
 
 def rerun_with_wrong_protocols(

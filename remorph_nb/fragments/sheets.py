@@ -19,7 +19,7 @@ from remorph_nb.fragments.assemblage import (
 from remorph_nb.geometry.units import conversion_factor
 from remorph_nb.io.names import usual_spellings
 from remorph_nb.io.summaries import without_summary
-from remorph_nb.tables.reading import find_column, numbers, read_table, require_column
+from remorph_nb.tables.reading import find_column, numbers, read_table, require_column, text_table
 from remorph_nb.tables.spreadsheet import restored
 from remorph_nb.tables.vocabulary import (
     SPECIMEN_HEADINGS,
@@ -84,15 +84,19 @@ class Sheet:
 
 
 def read_sheet(
-    path: Path, group: str | None = None, decimal: str | None = None, unit: str = "mm"
+    source: Path | pd.DataFrame,
+    group: str | None = None,
+    decimal: str | None = None,
+    unit: str = "mm",
 ) -> Sheet:
     """Read a table with a row per fragment, per break or per angle, as its rows show.
 
     Lengths come back in mm. They are in `unit`, unless their heading names another.
     """
-    table = _units_from_headings(without_summary(read_table(path, decimal=decimal)), unit)
+    table = _units_from_headings(table_of(source, decimal), unit)
+    file = table.attrs["file"]
     if table.empty:
-        raise RemorphError(f"{path.name} has headings but no rows.")
+        raise RemorphError(f"{file} has headings but no rows.")
     rows = pd.DataFrame({"Specimen": _text(table, require_column(table, *FRAGMENT_HEADINGS))})
     rows["Specimen"] = rows["Specimen"].map(_mesh_stem, na_action="ignore")
     require_filled(table, rows)
@@ -101,7 +105,7 @@ def read_sheet(
     if grouping:
         whole["bone"] = one_spelling(_text(table, require_column(table, grouping)))
     fragments = _one_value_each(table, rows, whole)
-    sheet = Sheet(path.name, fragments, None, None, grouping if "bone" in fragments else None)
+    sheet = Sheet(file, fragments, None, None, grouping if "bone" in fragments else None)
     if not find_column(table, *_HEADINGS["BreakNo"]):
         return replace(sheet, cautions=cautions)
 
@@ -120,6 +124,13 @@ def read_sheet(
     elif "Angle" in angles and "Mean" not in measures:
         measures["Mean"] = angles["Angle"]
     return replace(sheet, breaks=_one_value_each(table, rows, measures), cautions=cautions)
+
+
+def table_of(source: str | Path | pd.DataFrame, decimal: str | None) -> pd.DataFrame:
+    """The text cells of a data frame, or of a file without its rows of totals."""
+    if isinstance(source, pd.DataFrame):
+        return text_table(source, "The table")
+    return without_summary(read_table(source, decimal=decimal))
 
 
 def names_elements(table: pd.DataFrame, heading: str) -> bool:

@@ -5,6 +5,7 @@ import pandas as pd
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
+from remorph_nb.fragments.audit import Audit
 from remorph_nb.fragments.clustering import Clustering
 from remorph_nb.fragments.evaluation import NAMES
 from remorph_nb.fragments.prediction import Classification
@@ -50,6 +51,16 @@ def accuracy_figure(
         },
         yaxis={"autorange": "reversed"},
     )
+
+
+def columns_figure(audit: Audit, title: str) -> go.Figure:
+    """The accuracy of each of the twelve most telling columns by itself, under each split."""
+    alone = audit.columns.set_index("column").filter(like="alone_by")
+    alone = alone.loc[alone.max(axis=1).nlargest(12).index].reset_index()
+    scores = alone.melt("column", var_name="split", value_name="accuracy").assign(sd=np.nan)
+    scores["split"] = scores["split"].str.replace("alone_by_", "Split by ")
+    figure = accuracy_figure(scores, "column", "split", title, audit.guessing)
+    return figure.update_layout(xaxis_title="Accuracy (%)", yaxis_type="category")
 
 
 def feature_figure(values: pd.Series, agents: pd.Series) -> go.Figure:

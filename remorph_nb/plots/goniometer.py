@@ -1,30 +1,71 @@
-"""A goniometer's patch on its mesh."""
+"""A scanned fragment with its breaks, and the goniometer's patches."""
+
+from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import plotly.graph_objects as go
 from trimesh import Trimesh
 
 from remorph_nb.fragments.goniometer import Angle
+from remorph_nb.fragments.tracing import Tracer
+from remorph_nb.landmarks import Floats
+from remorph_nb.meshes.files import coarsened
 from remorph_nb.plots.meshes import mesh_trace
-from remorph_nb.plots.style import BLUE, ORANGE, equal_scene, styled
+from remorph_nb.plots.style import BLACK, BLUE, GREEN, ORANGE, PURPLE, VERMILION, styled
+
+MOST_DOTS = 3000
+LIFT = 0.25  # mm off the surface, so that the mesh does not hide what is drawn on it
 
 
-def goniometer_figure(mesh: Trimesh, angle: Angle | None, title: str) -> go.Figure:
-    """The mesh, which can be clicked, and the two sides of the patch if there is one."""
-    look = {"hoverinfo": "none", "lighting": {"ambient": 0.6, "diffuse": 0.45, "specular": 0.05}}
-    figure = go.Figure(mesh_trace(mesh, name="mesh", **look))
-    sides = angle.sides if angle else (np.zeros(0, dtype=int),) * 2
-    for side, colour in zip(sides, (BLUE, ORANGE), strict=True):
-        used, faces = np.unique(mesh.faces[side], return_inverse=True)
-        points = np.asarray(mesh.vertices[used])
-        if angle:  # lifted a little, so that the mesh does not show through
-            points = points + 0.02 * angle.radius * angle.normals.sum(axis=0)
-        patch = Trimesh(points, faces.reshape(-1, 3), process=False)
-        figure.add_trace(mesh_trace(patch, color=colour, name="patch", **look))
-    scene = equal_scene(np.asarray(mesh.vertices), "mm")
-    if angle:
-        outward = angle.normals.sum(axis=0)
-        scene["camera"]["eye"] = dict(
-            zip("xyz", 2.4 * outward / np.linalg.norm(outward), strict=True)
-        )
-    return styled(figure, title, 520, scene=scene, margin={"l": 0, "r": 0, "b": 0})
+def scan_figure(
+    tracer: Tracer,
+    title: str,
+    listed: dict[int, Floats],
+    clicked: Floats,
+    angles: Sequence[Angle] = (),
+) -> go.Figure:
+    """The mesh, which can be clicked, turned into the tracer's frame.
+
+    Parameters
+    ----------
+    listed : dict of int to ndarray (points, 3)
+        The breaks that have been kept, by number.
+    clicked : ndarray (points, 3)
+        The clicks, or the break traced between them.
+    angles : sequence of Angle
+        Measurements whose two sides are shown.
+    """
+    goniometer = tracer.goniometer
+
+    def marks(points: Floats, lift: float = LIFT, **style: object) -> dict[str, object]:
+        outward = goniometer.normals[goniometer.search.query(points)[1]]
+        x, y, z = ((points + lift * outward) @ tracer.frame).astype(np.float32).T
+        return {"type": "scatter3d", "x": x, "y": y, "z": z, "hoverinfo": "skip"} | style
+
+    traces = [mesh_trace(_drawn(tracer), name="mesh", hoverinfo="none")]
+    for number, curve in listed.items():
+        look = {"color": (GREEN, PURPLE, VERMILION)[number % 3]}
+        traces.append(marks(curve, line=look | {"width": 7}, marker=look | {"size": 2.5}))
+    middles = np.reshape([curve[len(curve) // 2] for curve in listed.values()], (-1, 3))
+    numbers = {"mode": "text", "text": [*map(str, listed)], "textfont": {"size": 16}}
+    traces.append(marks(middles, 10 * LIFT, textposition="middle center", **numbers))
+    for side, colour in enumerate((BLUE, ORANGE)):
+        patches = [vertex for angle in angles for vertex in angle.sides[side]]
+        patches = patches[:: 1 + len(patches) // MOST_DOTS]
+        dots = {"color": colour, "size": 1.8}
+        traces.append(marks(goniometer.vertices[patches], LIFT / 2, mode="markers", marker=dots))
+    line = {"color": BLACK, "width": 6}
+    traces.append(marks(clicked, line=line, marker={"color": BLACK, "size": 3.5}))
+
+    hidden = {"visible": False}
+    scene = {f"{axis}axis": hidden for axis in "xyz"} | {"aspectmode": "data", "dragmode": "orbit"}
+    scene["camera"] = {"eye": {"x": 0, "y": 0, "z": 2}, "up": {"x": 0, "y": 1, "z": 0}}
+    layout = {"scene": scene, "showlegend": False, "margin": {"l": 0, "r": 0, "b": 0}}
+    return styled(go.Figure(traces), title, 520, **layout)
+
+
+@lru_cache(maxsize=2)
+def _drawn(tracer: Tracer) -> Trimesh:
+    mesh = coarsened(tracer.goniometer.mesh)
+    return Trimesh(mesh.vertices @ tracer.frame, mesh.faces, process=False)

@@ -1,29 +1,19 @@
 """The controls, an upload and a download of each notebook but ``reconstruct``."""
 
-import re
 import zipfile
 from io import BytesIO
 
 import pandas as pd
 import pytest
 import trimesh
-from playwright.sync_api import expect
 
 import remorph_nb as rm
-from remorph_nb import fragments as fr
 
 
 @pytest.fixture
 def bones_file(tmp_path):
     path = tmp_path / "mine.tps"
     rm.write_landmarks(rm.load_dataset("simulated_femur")[::5].select("1-40"), path)
-    return path
-
-
-@pytest.fixture
-def fragments_file(tmp_path):
-    path = tmp_path / "dig.csv"
-    fr.simulate_assemblage(16, seed=1, prefix="DIG").table().to_csv(path, index=False)
     return path
 
 
@@ -53,27 +43,3 @@ def test_compare(live, bones_file):
     assert 300 < trimesh.load(BytesIO(surface), "ply").extents.max() < 600
     notebook.upload("Own bones", bones_file)
     notebook.shows("40 complete specimens of 40 landmarks")
-
-
-def test_fragments(live, fragments_file):
-    notebook = live("6_fragments.ipynb", repeats=2, network=[8])
-    notebook.click_a_point("Simulated splinter")
-    expect(notebook.control("Point").locator("input")).to_have_value(re.compile(r".+, .+, .+"))
-    notebook.choose("Classifier", "lda")
-    notebook.shows("LDA: fragment level, published features")
-    notebook.upload("New assemblage", fragments_file)
-    notebook.shows("Read from dig.csv")
-    notebook.settle()
-    predictions = pd.read_csv(notebook.download("Save as CSV", -1))
-    assert set(predictions["Specimen"]) == set(pd.read_csv(fragments_file)["Specimen"])
-
-
-def test_leakage(live, fragments_file):
-    notebook = live("7_leakage.ipynb", trials=1, copies=2)
-    notebook.shows("Wrong: split by break, 100%")
-    notebook.type("Breaks per fragment", "1")
-    notebook.shows(re.compile(r"Wrong: split by break, [4-6]\d%"))
-    notebook.upload("Table", fragments_file)
-    notebook.shows("Predicting agent, with rows grouped by bone")
-    notebook.settle()
-    assert pd.read_csv(notebook.download("Save as CSV", -1))["split"].nunique() == 2

@@ -49,14 +49,6 @@ def test_quick_classifiers_match_the_published_accuracy(shared, amaaze, level, n
     assert accuracy == pytest.approx(table.loc[PUBLISHED_NAMES[name], "Mean Accuracy"], abs=1.5)
 
 
-def test_the_default_beats_the_papers_best_on_the_same_splits(amaaze):
-    runs = [fr.Run(repeats=40), fr.Run("rbf_svm", "published", repeats=40)]
-    result = fr.evaluate(amaaze, runs, n_jobs=1)
-    assert set(result.table()["split"]) == {"bone"}
-    assert result.accuracy(classifier="default") > result.accuracy(classifier="rbf_svm") + 1
-    assert result.baseline == pytest.approx(59.4, abs=0.05)
-
-
 @pytest.mark.parametrize(("level", "published"), [("fragment", 69.8), ("break", 53.5)])
 def test_clustering_is_near_the_paper(amaaze, level, published):
     assert fr.spectral_clustering(amaaze, level).accuracy == pytest.approx(published, abs=1.5)
@@ -190,3 +182,31 @@ def test_new_fragments_in_other_units_or_with_fewer_measures(simulated):
 def test_fragments_of_the_reference_are_not_new(simulated):
     with pytest.raises(RemorphError, match="in the reference too"):
         fr.classify_assemblage(simulated, simulated)
+
+
+def test_the_figures_of_the_short_report_and_of_the_manual(amaaze):
+    runs = [fr.Run(split="bone", repeats=300), fr.Run("rbf_svm", "published", repeats=300)]
+    result = fr.evaluate(amaaze, runs, n_jobs=1)
+    assert result.accuracy(classifier="rbf_svm", split="bone") == pytest.approx(76.0, abs=0.1)
+    assert result.baseline == pytest.approx(59.4, abs=0.05)
+    counts = result.confusions[runs[0]]
+    accuracy = 100 * np.trace(counts, axis1=1, axis2=2) / counts.sum(axis=(1, 2))
+    for splits, mean, error in ((30, 78.4, 0.9), (300, 79.1, 0.3)):
+        assert accuracy[:splits].mean() == pytest.approx(mean, abs=0.1)
+        assert accuracy[:splits].std(ddof=1) / splits**0.5 == pytest.approx(error, abs=0.06)
+
+
+def test_a_cluster_gives_the_same_splits(simulated):
+    from distributed import LocalCluster
+
+    runs = [fr.Run(repeats=3), fr.Run("lda", level="break", repeats=2)]
+    options = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "n_workers": 1}
+    options |= {"dashboard_address": None, "worker_dashboard_address": None}
+    with LocalCluster(**options, threads_per_worker=1) as cluster:
+        there = fr.evaluate(simulated, runs, scheduler=cluster.scheduler_address)
+        noise = fr.random_data_experiment(
+            trials=1, classifiers=["lda"], scheduler=cluster.scheduler_address
+        )
+        assert cluster.scheduler.n_tasks == 6
+    assert there.table().equals(fr.evaluate(simulated, runs, n_jobs=1).table())
+    assert noise.equals(fr.random_data_experiment(trials=1, classifiers=["lda"]))

@@ -39,7 +39,7 @@ def _line(found: pd.Series) -> tuple[float, float]:
 
 def diagonal_cells(dims: int, coarse: bool = False) -> list[tuple[int, int]]:
     """Sample sizes and landmark counts among which the diagonal runs at any training share."""
-    size_step, landmark_step = (33, 12 // dims) if coarse else (10, 5 - dims)
+    size_step, landmark_step = (50, 6) if coarse else (10, 5 - dims)
     return list(product(range(20, 121, size_step), range(4, 125 // dims, landmark_step)))
 
 

@@ -1,5 +1,6 @@
 """Models that do use which landmarks are neighbours, on simulated fields and measured bones."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -60,7 +61,7 @@ def _network(x: Floats, first: Layer, y: Floats, used: int, seed: int) -> Floats
     return networks.predict(x[:, n_train:]) * spread + mean
 
 
-def _errors(splits: Splits, seed: int) -> Piece:
+def _errors(splits: Splits, seed: int, networks: bool = True) -> Piece:
     """Test RMSE of each model. Alignment, scale and graph come from the training specimens."""
     coords, targets, n_train, individuals = splits
     p, dims = coords.shape[2:]
@@ -80,11 +81,14 @@ def _errors(splits: Splits, seed: int) -> Piece:
     def ridge(filtered: Floats) -> Floats:
         return LinearFits(flatten(filtered), y, individuals).predict("ridge")
 
-    predictions = {
-        "ridge": ridge(x),
-        "dense network": _network(x, glorot_uniform(p * dims, FILTERS), y, used, seed),
-        "local convolution": convolution(*(np.roll(x, shift, axis=2) for shift in (1, 0, -1))),
-        "graph convolution": convolution(x, graph @ x, graph @ (graph @ x)),
+    predictions = {"ridge": ridge(x)}
+    if networks:
+        predictions |= {
+            "dense network": _network(x, glorot_uniform(p * dims, FILTERS), y, used, seed),
+            "local convolution": convolution(*(np.roll(x, shift, axis=2) for shift in (1, 0, -1))),
+            "graph convolution": convolution(x, graph @ x, graph @ (graph @ x)),
+        }
+    predictions |= {
         "smoothing + ridge": ridge(graph @ x),
         "shuffled smoothing + ridge": ridge(shuffled @ x),
         "sharpening + ridge": ridge(x - graph @ x / 2),
@@ -143,8 +147,14 @@ def simulated_errors(
     )
 
 
-def bone_errors(problem: Problem, runs: int = 50, seed: int = 0, **running: Any) -> pd.DataFrame:
-    """Test RMSE on measured landmarks, a row per random 70:30 split and a column per model."""
+def bone_errors(
+    problem: Problem, runs: int = 50, seed: int = 0, networks: bool = True, **running: Any
+) -> pd.DataFrame:
+    """Test RMSE on measured landmarks, a row per random 70:30 split and a column per model.
+
+    The `networks` take nine tenths of the time, and can be left out for a first look.
+    """
     if problem.classifies:
         raise RemorphError(f"{problem.target} is not a number. Choose a numeric target.")
-    return repeat_splits(_errors, problem, TRAIN_FRACTION, runs, seed=seed, **running)
+    score = partial(_errors, networks=networks)
+    return repeat_splits(score, problem, TRAIN_FRACTION, runs, seed=seed, **running)

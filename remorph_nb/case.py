@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,24 @@ from remorph_nb.errors import RemorphError, listed, unknown
 from remorph_nb.io.matching import match_landmarks
 from remorph_nb.landmarks import Floats, Indices, LandmarkSet, Mask
 from remorph_nb.reconstruction.scenarios import cut, paper_scenarios
+from remorph_nb.tables.source import NotLandmarks
 
 AS_FOUND = "none"
 PRACTICE_REGION = "distal"
+
+
+class Scans(tuple[Path, ...]):
+    """Mesh files, which `reconstruct` takes in place of landmarks."""
+
+    @property
+    def ids(self) -> list[str]:
+        """Their names."""
+        return [path.stem for path in self]
+
+    @property
+    def label(self) -> str:
+        """What to call them."""
+        return listed((path.name for path in self), 3)
 
 
 @dataclass(frozen=True)
@@ -22,8 +38,9 @@ class Case:
 
     Attributes
     ----------
-    reference, fossils : LandmarkSet
-        One and the same set if a single file holds both.
+    reference : LandmarkSet
+    fossils : LandmarkSet or Scans
+        The same set as `reference` if a single file holds both.
     parameters : dict
         The choices that led here, under the names of the notebook's parameters.
     is_practice : bool
@@ -37,7 +54,7 @@ class Case:
     """
 
     reference: LandmarkSet
-    fossils: LandmarkSet
+    fossils: LandmarkSet | Scans
     parameters: Mapping[str, Any] = field(default_factory=dict)
     is_practice: bool = False
     specimen: str = ""
@@ -57,14 +74,24 @@ class Case:
         whole = self.reference.mask([])
         return {AS_FOUND: whole} | paper_scenarios(self.reference) | self.reference.regions
 
+    @property
+    def cautions(self) -> list[str]:
+        """What the reader could not settle."""
+        of_fossils = [] if isinstance(self.fossils, Scans) else self.fossils.cautions
+        return list(dict.fromkeys([*self.reference.cautions, *of_fossils]))
+
     def describe(self) -> Iterator[str]:
         """What was read, and what the reader did."""
         yield " ".join([f"Reference: {repr(self.reference)[1:-1]}.", *self.reference.notes])
-        if self.fossils is not self.reference:
+        if isinstance(self.fossils, Scans):
+            yield f"To complete: {self.fossils.label}."
+        elif self.fossils is not self.reference:
             yield " ".join([f"To complete: {repr(self.fossils)[1:-1]}.", *self.fossils.notes])
 
     def first_specimen(self) -> str:
         """The first fossil that has a gap, or else the first of all."""
+        if isinstance(self.fossils, Scans):
+            return self.fossils.ids[0]
         return self.fossils.ids[int(np.argmax(_gaps(self.fossils).any(axis=1)))]
 
     def first_region(self, cut_share: float = 0.0, landmarks: str = "") -> str:
@@ -95,6 +122,12 @@ class Case:
         parameters = {**self.parameters, **damage, "region": region, "landmarks": landmarks}
 
         reference, fossils = self.reference, self.fossils
+        if isinstance(fossils, Scans):
+            if chosen.any():
+                raise RemorphError(
+                    "A scan has no landmarks to remove. The scans notebook cuts one."
+                )
+            return Case(reference, fossils, parameters, specimen=specimen)
         if self.is_practice and fossils is reference:
             reference, fossils = reference[np.array(reference.ids) != specimen], fossils[specimen]
         row, columns = fossils.ids.index(specimen), match_landmarks(reference, fossils)
@@ -123,24 +156,36 @@ def open_case(
     fossil_units: str = "",
     options: str = "",
     fossil_options: str = "",
+    scan_landmarks: str = "",
 ) -> Case:
     """Read the files. Without `fossils`, they are the incomplete references, or a practice bone.
 
     Parameters
     ----------
     reference, fossils : str
-        A path, or the name of a data set.
+        A path to landmarks or to scans, or the name of a data set.
     metadata, absent : str
         Tables about the references, and of the fossils' landmarks that never existed.
     options, fossil_options : str
         Reading options, such as ``dims=2``. The first also serve the fossils if those have none.
+    scan_landmarks : str
+        Landmarks on some of the references' scans, to carry over to all.
     """
     parameters = dict(locals())
     if fossils not in ("", reference):
-        known = open_landmarks(reference, options, metadata=metadata, units=reference_units)
-        found = open_landmarks(
-            fossils, fossil_options or options, absent=absent, units=fossil_units
-        )
+        found = _opened(fossils, fossil_options or options, absent=absent, units=fossil_units)
+        known = _opened(reference, options, metadata=metadata, units=reference_units)
+        if isinstance(known, Scans):
+            from remorph_nb.meshes.references import register_scans
+
+            known = register_scans(
+                known,
+                scan_landmarks or None,
+                units=reference_units or None,
+                metadata=metadata or None,
+            )
+        if isinstance(found, Scans) and fossil_units not in ("", known.units):
+            raise RemorphError("A fragment's scan must be in the unit that the references state.")
         return Case(known, found, parameters)
     known = open_landmarks(
         reference, options, metadata=metadata, absent=absent, units=reference_units
@@ -150,6 +195,18 @@ def open_case(
     stand_in = f"{reference}_fossil"
     found = load_dataset(stand_in) if stand_in in LANDMARK_DATASETS else known
     return Case(known, found, parameters, is_practice=True)
+
+
+def _opened(source: str, options: str, **keywords: str) -> LandmarkSet | Scans:
+    """The landmarks at `source`, or only if it has none, its meshes."""
+    try:
+        return open_landmarks(source, options, **keywords)
+    except NotLandmarks:
+        from remorph_nb.meshes.files import is_meshes, named_meshes
+
+        if not is_meshes(source):
+            raise
+        return Scans(Path(file).expanduser() for file in named_meshes(source, "scan").values())
 
 
 def _gaps(bones: LandmarkSet) -> Mask:

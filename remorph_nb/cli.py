@@ -26,6 +26,7 @@ _RECONSTRUCT_OPTIONS = {
     "absent": "table of specimen-landmark pairs that never existed",
     "template": "surface mesh to warp onto each fossil",
     "template_landmarks": "the landmarks on that mesh",
+    "scan_landmarks": "landmarks on some of the reference scans, to carry over to all",
 }
 
 
@@ -54,7 +55,9 @@ def _parser() -> argparse.ArgumentParser:
     complete.add_argument(
         "reference", nargs="?", help="landmarks (file, folder or zip), scans, or a data set name"
     )
-    complete.add_argument("fossils", nargs="?", help="by default, the incomplete references")
+    complete.add_argument(
+        "fossils", nargs="?", help="the same; by default, the incomplete references"
+    )
     complete.add_argument("--settings", type=Path, help="the settings.json of a run to repeat")
     complete.add_argument(
         "--confirm", action="store_const", const=True, help="accept points that look like faults"

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 # The parameters of a reconstruction that may name a file.
 FILE_PARAMETERS = (
     *("reference", "fossils", "metadata", "absent", "semilandmarks", "pairs"),
-    *("template", "template_landmarks"),
+    *("template", "template_landmarks", "scan_landmarks"),
 )
 
 

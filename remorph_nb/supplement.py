@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,8 @@ from remorph_nb.tables.spreadsheet import csv_text
 
 if TYPE_CHECKING:
     from trimesh import Trimesh
+
+    from remorph_nb.reconstruction.scans import ScanReconstruction
 
 _TABLES = ("summary", "points", "measurements", "rehearsal", "comparison", "references")
 # What every supplement holds, so that a clash with a file of the user's is found before the work.
@@ -71,8 +73,17 @@ class Supplement:
     def __post_init__(self) -> None:
         if not self.result.estimated.any():
             raise RemorphError("No landmark was estimated, so there is nothing to write up.")
+        if self.template and self.scans:
+            raise RemorphError("Scans bring their own surface. Leave out the template.")
         if bool(self.template) != bool(self.template_landmarks):
             raise RemorphError("A template needs both its mesh and the landmarks on it.")
+
+    @property
+    def scans(self) -> "ScanReconstruction | None":
+        """The result, if the fossils were meshes."""
+        return (
+            cast("ScanReconstruction", self.result) if hasattr(self.result, "fragments") else None
+        )
 
     @property
     def rows(self) -> list[int]:
@@ -146,14 +157,16 @@ class Supplement:
             mesh, placed = read_mesh(self.template), read_landmarks(self.template_landmarks)
             coords = in_order_of(self.result.reference, placed)
             return mesh, in_axes_of(mesh, LandmarkSet(coords, axes=placed.axes))
-        if bone := simulated_bone(self.result.reference):
+        if not self.scans and (bone := simulated_bone(self.result.reference)):
             from remorph_nb.simulation.bones import template
 
             return template(bone)
         return None
 
     def mesh(self, row: int, most_vertices: int | None = None) -> "Trimesh | None":
-        """The completed surface of the specimen in `row`, if there is a template to warp."""
+        """The completed surface of the specimen in `row`: its scan's, or a warped template."""
+        if self.scans:
+            return self.scans.meshes[row]
         if self.surface is None:
             return None
         from remorph_nb.meshes.files import coarsened
@@ -248,6 +261,9 @@ class Supplement:
             (folder / name).write_text(text, encoding="utf-8")
         write_completed(result.bones, folder / "completed")
         self._write_arrays(folder / "arrays")
+        if self.scans:  # a later run can start from these, instead of registering again
+            registered = self.case.reference if self.case else result.reference
+            write_landmarks(registered, folder / "registered" / "registered.csv")
         for row in self.rows:
             if (mesh := self.mesh(row)) is not None:
                 from remorph_nb.meshes.files import write_mesh

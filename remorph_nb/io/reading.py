@@ -220,7 +220,7 @@ class _Found:
         if not self.files:
             reasons = [reason for _, reason in self.unread[:3]] + passed_over
             reasons += [f"{source.name} holds {kind}." for source, kind in self.index_tables[:3]]
-            raise RemorphError(" ".join([f"{self.title} holds no landmark files.", *reasons]))
+            raise NotLandmarks(" ".join([f"{self.title} holds no landmark files.", *reasons]))
         records = [specimen for file in self.files for specimen in file.specimens]
         folders = {name: PurePosixPath(name).parent for name in {one.file for one in records}}
         if len(set(folders.values())) > 1:

@@ -99,8 +99,8 @@ class Plate:
             swatch = '<rect y="-10" width="12" height="12" fill="{}"/>'.format
             self._key += [
                 ("measured", swatch(BONE)),
-                (f"estimated, {name} {smallest:.2g} {self._unit}", swatch("#F7CE68")),
-                (f"{largest:.2g} {self._unit}", swatch(VERMILION)),
+                (f"estimated, {name} {smallest:.3g} {self._unit}", swatch("#F7CE68")),
+                (f"{largest:.3g} {self._unit}", swatch(VERMILION)),
             ]
         corners = vertices[faces]
         normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
@@ -125,7 +125,7 @@ class Plate:
         for name, symbol in self._key:
             label = f'<text x="17">{escape(name)}</text>'
             key.append(f'<g transform="translate({left:.0f} {baseline})">{symbol}{label}</g>')
-            left += 30 + 6.2 * len(name)
+            left += 32 + 6.8 * len(name)
         rounds = np.array([1, 2, 5]) * 10 ** np.floor(np.log10(self._length / 6))
         bar = rounds[rounds <= self._length / 6].max()
         right = WIDTH - MARGIN

@@ -10,6 +10,7 @@ import plotly.graph_objects as go
 
 from remorph_nb.landmarks import Floats
 from remorph_nb.plots.bones import bone_figure
+from remorph_nb.plots.meshes import fragment_figure
 from remorph_nb.plots.ordination import ordination_figure
 from remorph_nb.plots.outlines import DRAWN_VERTICES
 from remorph_nb.plots.style import BLUE, GREY, plain, styled
@@ -50,6 +51,8 @@ def rehearsal_figure(scores: pd.DataFrame, title: str, unit: str) -> go.Figure:
 def fossil_figure(supplement: "Supplement", with_regions: bool = False) -> go.Figure:
     """The specimen that is shown, with its estimates and, where it is known, the truth."""
     result, row = supplement.result, supplement.shown_row
+    if supplement.scans:
+        return fragment_figure(supplement.scans, row, supplement.level if with_regions else None)
     bones, columns = result.bones, result.frame.columns
     estimated, truth = result.estimated[row, columns], supplement.truth(row)
     name = f"{bones.ids[row]} (simulated)" if bones.simulated else bones.ids[row]

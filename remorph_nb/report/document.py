@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from remorph_nb.supplement import Supplement
 
 MOST_FILES_LISTED = 5  # for each kind of input
+MOST_POINTS = 2000  # in the figure of the rehearsal
 LONGEST_LIST = 70  # characters of landmark numbers; points.csv has them all
 
 
@@ -42,8 +43,8 @@ class Document:
         supplement, result = self._supplement, self._result
         ids = supplement.summary["specimen"].tolist()
         subject = ids[0] if len(ids) == 1 else f"{len(ids)} specimens"
-        scores, point = supplement.scores, "a reference"
-        if scores["scenario"].nunique() > 1:
+        scores, point = supplement.scores, "a reference with one pattern of damage"
+        if len(scores) > MOST_POINTS and scores["scenario"].nunique() > 1:
             medians = scores.groupby(["method", "scenario"], sort=False)["error_in_place"].median()
             scores = medians.reset_index().rename(columns={"scenario": "specimen"})
             point = "the references' median for one pattern of damage"
@@ -61,6 +62,7 @@ class Document:
             ordination=_spec(cloud_figure(supplement, supplement.rows)),
             fossils=list(self._sections()),
             inputs=self._inputs(),
+            reading=dict.fromkeys([*result.reference.notes, *result.bones.notes]),
             anchors={name: f"specimen-{number}" for number, name in enumerate(ids, start=1)},
             unit=self._unit,
             level=self._level,
@@ -175,7 +177,9 @@ class Document:
         result, unit = self._result, self._unit
         estimated = result.estimated[row, result.frame.columns]
         numbers = numbered(np.flatnonzero(estimated), len(estimated))
-        which = f" ({numbers})" if len(numbers) <= LONGEST_LIST else ""
+        which = (
+            f" ({numbers})" if len(numbers) <= LONGEST_LIST and not self._supplement.scans else ""
+        )
         yield f"We estimated {estimated.sum()} of its {len(estimated)} points{which}."
         if summary.mirrored:
             yield "It is of the other side than the references, and is shown on its own side."

@@ -69,11 +69,37 @@ class MethodsText:
         return METHODS[name] + self._cite(*works_on(name))
 
     def _estimation(self) -> Iterator[str]:
-        result, case = self._result, self._supplement.case
-        reference, settings = result.reference, result.settings
+        result, reference = self._result, self._result.reference
         if reference.simulated or result.bones.simulated:
             simulated = {"references": reference.simulated, "specimens": result.bones.simulated}
             yield f"The {' and the '.join(filter(simulated.get, simulated))} are simulated."
+        if scans := self._supplement.scans:
+            from remorph_nb.reconstruction.scans import LITERATURE
+
+            self._cited.update(Work("", entry) for entry in LITERATURE)
+            yield (
+                f"We completed the scans of {counted(len(scans.bones), 'fragment')}, using "
+                f"remorph-nb {__version__}."
+            )
+            yield scans.describe_method()
+        else:
+            yield from self._landmark_method()
+        n_specimens, n_landmarks, dims = reference.shape
+        incomplete = int(reference.missing.any(axis=1).sum())
+        gaps = f", of which {incomplete} had gaps themselves" if incomplete else ""
+        yield (
+            f"The reference sample held {n_specimens} specimens of {n_landmarks:,} points in "
+            f"{dims}D{gaps}."
+        )
+        if not result.bones.units:
+            yield "No unit was stated, so distances are in that of the coordinates (file units)."
+        yield from result.notes
+        if not scans:
+            yield result.semilandmarks.describe()
+            yield "Measured landmarks were left unchanged."
+
+    def _landmark_method(self) -> Iterator[str]:
+        result, case, settings = self._result, self._supplement.case, self._result.settings
         counts = result.estimated.sum(axis=1)
         yield (
             f"We estimated {counted(counts.sum(), 'missing landmark')} on "
@@ -95,25 +121,13 @@ class MethodsText:
                 f"As a test, {len(case.removed)} of these had been removed on purpose, "
                 f"from {case.specimen} ({numbered(case.removed)})."
             )
-        n_specimens, n_landmarks, dims = reference.shape
-        incomplete = int(reference.missing.any(axis=1).sum())
-        gaps = f", of which {incomplete} had gaps themselves" if incomplete else ""
-        yield (
-            f"The reference sample held {n_specimens} specimens of {n_landmarks} landmarks in "
-            f"{dims}D{gaps}."
-        )
-        if not result.bones.units:
-            yield "No unit was stated, so distances are in that of the coordinates (file units)."
-        yield result.semilandmarks.describe()
-        yield from result.notes
-        yield "Measured landmarks were left unchanged."
 
     def _errors(self) -> Iterator[str]:
         supplement, result = self._supplement, self._result
         summary, unit = supplement.summary, result.bones.unit_label
         yield from result.protocol()
         yield (
-            "The hidden landmarks never helped to align their specimen"
+            "The hidden points never helped to align their specimen"
             f"{self._cite(bibliography.CONTAMINATION)}, and an error is the root mean square "
             "distance between them and their estimates, with no further superimposition."
         )

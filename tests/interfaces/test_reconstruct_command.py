@@ -11,12 +11,15 @@ from scipy.spatial.distance import pdist
 from shapes import posed
 
 import remorph_nb as rm
+from remorph_nb.case import open_case
 from remorph_nb.cli import main
 from remorph_nb.geometry.rigid import rms_distance
 from remorph_nb.geometry.sides import mirror
-from remorph_nb.meshes import read_mesh
+from remorph_nb.meshes.files import coarsened, read_mesh, write_mesh
 from remorph_nb.report.methods_text import MethodsText
 from remorph_nb.results_folder import replacing
+from remorph_nb.simulation.bones import simulate_bones
+from remorph_nb.simulation.scans import break_scan, simulate_scans
 from remorph_nb.supplement import Supplement
 
 
@@ -149,3 +152,23 @@ def test_credit_follows_the_data_set_and_not_its_name(bats, tmp_path, monkeypatc
 
     assert "Orkney" in cited(reference, fossil.coords)
     assert "Orkney" not in cited(rm.read_landmarks("bat_mine.tps"), fossil.coords)
+
+
+def test_scans_in_and_a_whole_surface_out(tmp_path):
+    scans = simulate_scans(simulate_bones("femur", per_group=7)[:7], "femur")
+    whole = scans.popitem()[1]
+    for name, scan in scans.items():
+        write_mesh(coarsened(scan, 3000), tmp_path / "scans" / f"{name}.ply")
+    write_mesh(break_scan(whole, (0, 0.75)), tmp_path / "fragment.ply")
+    paths = [str(tmp_path / name) for name in ("scans", "fragment.ply")]
+    assert main(["reconstruct", *paths, "--out", str(tmp_path / "out")]) == 0
+    completed = read_mesh(tmp_path / "out" / "meshes" / "fragment.ply")
+    assert np.quantile(whole.kdtree.query(completed.vertices)[0], 0.95) < 0.02 * whole.scale
+    assert "Lüthi, M." in (tmp_path / "out" / "methods.txt").read_text("utf-8")
+    assert len(rm.read_landmarks(tmp_path / "out" / "registered").faces)
+
+
+def test_meshes_beside_landmark_files_do_not_make_a_folder_of_scans(tmp_path):
+    rm.write_landmarks(rm.load_dataset("simulated_femur_fossil").without("distal"), tmp_path)
+    (tmp_path / "scan.ply").write_text("ply")
+    assert open_case("simulated_femur", str(tmp_path)).fossils.missing.any()

@@ -1,5 +1,7 @@
-"""Fragment classification and the goniometer. With --agreement: its angles beside amaazetools'.
+"""Fragment classification, the goniometer, tracing and the audit.
 
+With --agreement: the angles beside amaazetools'. With --coverage: how often the share's interval
+holds the truth.
 The peer rows need amaazetools, and the sample scan from REMORPH_DATA or the network.
 """
 
@@ -9,8 +11,10 @@ import warnings
 from collections.abc import Iterator
 from functools import partial
 from importlib.util import find_spec
+from itertools import product
 
 import numpy as np
+import pandas as pd
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
@@ -27,6 +31,10 @@ from remorph_nb import RemorphError
 from remorph_nb import fragments as fr
 from remorph_nb.downloads import fetch
 from remorph_nb.fragments.classifiers import BATCH, CLASSIFIERS, EPOCHS, NEIGHBOURS, NETWORK
+from remorph_nb.fragments.design import Design
+from remorph_nb.fragments.share import Calls, corrected_share
+from remorph_nb.fragments.splits import held_out
+from remorph_nb.fragments.two_level import TwoLevelClassifier
 from remorph_nb.meshes import read_mesh
 
 POINTS, RADIUS = 100, 3.0
@@ -78,7 +86,9 @@ def sample_scan():
         name, mesh = "sample scan", read_mesh(fetch("amaaze/sample_mesh.ply"))
     except RemorphError:
         name, mesh = "simulated splinter", fr.simulate_splinter()
-    return name, mesh, fr.Goniometer(mesh).sharp_points(POINTS)
+    bend = mesh.face_adjacency_angles
+    sharp = mesh.face_adjacency_edges[bend >= np.quantile(bend, 0.98), 0]
+    return name, mesh, mesh.vertices[np.random.default_rng(0).choice(sharp, POINTS)]
 
 
 def our_angles(mesh, points) -> list[float]:
@@ -111,6 +121,60 @@ def goniometer() -> Iterator[Result]:
     yield Result(job, best_time(partial(our_angles, fine, points), 1))
 
 
+def tracing() -> Iterator[Result]:
+    mesh = sample_scan()[1]
+    for scan in (mesh, mesh.subdivide().subdivide()):
+        size = f"{len(scan.faces)} triangles"
+        yield Result(
+            f"Find the ridges, {size}",
+            best_time(lambda scan=scan: fr.Tracer(fr.Goniometer(scan)), 1),
+        )
+        tracer = fr.Tracer(fr.Goniometer(scan))
+        yield Result(f"Propose and measure all breaks, {size}", best_time(tracer.propose, 1))
+        ends = max(tracer.propose(), key=lambda traced: traced.length).ends
+        yield Result(f"Trace the longest break, {size}", best_time(partial(tracer.trace, ends)))
+
+
+def audits() -> Iterator[Result]:
+    for bones in (56, 560):
+        table = fr.labelled_table(fr.simulate_assemblage(bones).table())
+        audit = partial(fr.audit_table, table, repeats=5, n_jobs=1)
+        yield Result(
+            f"Audit {len(table.labels)} rows of {table.columns.shape[1]} columns",
+            best_time(audit, 1),
+        )
+
+
+def coverage(assemblage: fr.Assemblage, splits: int = 200) -> pd.DataFrame:
+    """Train on three quarters of the bones, and estimate the share in parts of the rest."""
+    design, agents, bones = (
+        Design.of(assemblage, "extended"),
+        assemblage.agents()[1],
+        assemblage.groups(),
+    )
+    rows = []
+    for seed in range(splits):
+        out = held_out(bones, agents, seed)
+        model = TwoLevelClassifier(seed).fit(design[~out], agents[~out], bones[~out])
+        rehearsed, named = model.held_out_.argmax(axis=1) == 1, model.predict(design) == 1
+        rates = [
+            Calls(rehearsed[agents[~out] == a], bones[~out][agents[~out] == a]) for a in (1, 0)
+        ]
+        digs = {"mixed": out, "all hominin": out & (agents == 1), "no hominin": out & (agents == 0)}
+        for (kind, dug), given in product(digs.items(), (True, False)):
+            share = corrected_share(
+                Calls(named[dug], bones[dug] if given else np.arange(dug.sum())), *rates
+            )
+            held = (
+                np.nan if share.withheld else float(share.low <= agents[dug].mean() <= share.high)
+            )
+            rows.append((kind, given, not share.withheld, held, share.high - share.low))
+    table = pd.DataFrame(rows, columns=["assemblage", "bones given", "stated", "held", "width"])
+    return table.groupby(["assemblage", "bones given"]).agg(
+        {"stated": "mean", "held": "mean", "width": ["min", "median"]}
+    )
+
+
 def run() -> Iterator[Result]:
     usual = fr.simulate_assemblage(103)
     yield from repeated_splits(usual)
@@ -119,16 +183,16 @@ def run() -> Iterator[Result]:
         job = f"Train on {len(reference)} fragments and classify {len(new)}"
         yield Result(job, best_time(partial(fr.classify_assemblage, reference, new), 1))
     yield from goniometer()
+    yield from tracing()
+    yield from audits()
 
 
 if __name__ == "__main__":
     if "--agreement" in sys.argv:
         name, mesh, points = sample_scan()
         gaps = np.subtract(our_angles(mesh, points), peer_angles(mesh, points))
-        typical, high, worst = np.percentile(abs(gaps), [50, 90, 100])
-        print(
-            f"{POINTS} ridge points of the {name}, degrees. Ours less theirs: {np.median(gaps):.1f}"
-        )
-        print(f"Absolute: median {typical:.1f}, 90th percentile {high:.1f}, largest {worst:.1f}")
+        print(f"{POINTS} points of the {name}. Largest difference: {abs(gaps).max():.1g} degrees")
+    elif "--coverage" in sys.argv:
+        print(coverage(fr.open_assemblage("amaaze")).round(3))
     else:
         print_table(run())

@@ -161,7 +161,7 @@ def _angle_rows(tracer: Tracer, breaks: Sequence[Break]) -> pd.DataFrame:
     sizes, long_axis = mesh_measures(tracer.goniometer.mesh)
     rows = []
     for number, traced in enumerate(breaks, start=1):
-        shared = dict(zip(END_COORDINATES, traced.ends.ravel(), strict=True))
+        shared = dict(zip(END_COORDINATES, traced.ends.ravel().tolist(), strict=True))
         shared |= curve_measures(traced.curve, long_axis) | sizes
         for angle in traced.angles:
             own = {"BreakNo": number, "Angle": angle.degrees, "Radius": angle.radius}

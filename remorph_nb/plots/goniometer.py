@@ -58,10 +58,10 @@ def scan_figure(
     line = {"color": BLACK, "width": 6}
     traces.append(marks(clicked, line=line, marker={"color": BLACK, "size": 3.5}))
 
-    hidden = {"visible": False}
-    scene = {f"{axis}axis": hidden for axis in "xyz"} | {"aspectmode": "data", "dragmode": "orbit"}
-    scene["camera"] = {"eye": {"x": 0, "y": 0, "z": 2}, "up": {"x": 0, "y": 1, "z": 0}}
-    layout = {"scene": scene, "showlegend": False, "margin": {"l": 0, "r": 0, "b": 0}}
+    camera = {"eye": {"x": 0, "y": 0, "z": 2}, "up": {"x": 0, "y": 1, "z": 0}}
+    scene = {f"{axis}axis": {"visible": False} for axis in "xyz"}
+    view = {"aspectmode": "data", "dragmode": "orbit", "camera": camera}
+    layout = {"scene": scene | view, "showlegend": False, "margin": {"l": 0, "r": 0, "b": 0}}
     return styled(go.Figure(traces), title, 520, **layout)
 
 

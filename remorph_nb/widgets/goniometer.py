@@ -44,7 +44,7 @@ class BreakList(widgets.Box):
         parts = [self.number, self.saved, self.buttons, self.message]
         super().__init__(parts, value=Survey(), layout={"flex_flow": "row wrap", "width": "100%"})
         self._earlier: list[Survey] = []
-        self.saved.observe(lambda change: change.new and self.apply(self._reopened), "value")
+        self.saved.observe(self._reopen, "value")
 
     def offer(self, label: str, action: Callable[[], object]) -> None:
         """Add a button."""
@@ -69,8 +69,9 @@ class BreakList(widgets.Box):
         if self._earlier:
             self.message.value, self.value = "", self._earlier.pop()
 
-    def _reopened(self, survey: Survey) -> Survey:
-        return survey.updated(Survey.read(self.saved.value))
+    def _reopen(self, change: Any) -> None:
+        if change.new:
+            self.apply(lambda survey: survey.updated(Survey.read(change.new)))
 
 
 def explore_goniometer(
@@ -99,10 +100,10 @@ def explore_goniometer(
 
     def change(action: Callable[[Survey, Scans, str, float], Survey]) -> Callable[[], None]:
         def on_click() -> None:
-            if scans.result is not None:
-                settings = scans.result, fragment.value, panel.values["radius"]
+            if (opened := scans.result) is not None:
+                name, size = fragment.value, panel.values["radius"]
                 with panel.changing():
-                    breaks.apply(lambda survey: action(survey, *settings))
+                    breaks.apply(lambda survey: action(survey, opened, name, size))
 
         return on_click
 
@@ -196,7 +197,9 @@ def _scan_view(
                 f"{np.mean(degrees):.1f}° ({min(degrees):.0f}° to {max(degrees):.0f}°)."
             )
         elif clicks or not kept:
-            angle = tracer.goniometer.measure(*clicks, radius) if clicks else tracer.example(radius)
+            angle = (
+                tracer.goniometer.measure(clicks[0], radius) if clicks else tracer.example(radius)
+            )
             marked = angle.centre[None] if clicks else nothing
             yield scan_figure(tracer, f"{title}: {angle.degrees:.1f}°", kept, marked, [angle])
             yield Table(_row(fragment, angle), "goniometer", digits=4)

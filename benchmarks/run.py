@@ -11,6 +11,7 @@ SECTIONS = {
     "networks": "Networks",
     "studies": "Contamination grids",
     "fragments": "Fragments",
+    "scans": "Scans",
     "io": "Files",
     "interfaces": "Commands and controls",
 }

@@ -257,3 +257,15 @@ def _share(corrected: Callable[[float, float, float], float]) -> str | None:
         if fault := _diagnosis(corrected(counted, hits, false_alarms), share, slips, example):
             return fault
     return None
+
+
+@_exercise("4.1")
+def _surface_error(error: Any, gaps: Floats, lost: Any) -> str | None:
+    slips = {
+        np.abs(gaps).mean(): "The measured part cannot miss. Count the estimated vertices only.",
+        gaps[lost].mean(): "Gaps inside and outside cancel. Drop their signs before you average.",
+        np.abs(gaps[~lost]).mean(): "Those are the measured vertices.",
+        np.abs(gaps[lost]).sum(): "That is their sum. Give their mean.",
+    }
+    otherwise = "Average the absolute gaps of the estimated vertices."
+    return _diagnosis(error, np.abs(gaps[lost]).mean(), slips, otherwise, "Take their .mean().")

@@ -18,7 +18,7 @@ from remorph_nb.meshes.shape_model import FREE_SIZE, Fits, ShapeModel, misfit
 REACHES = [1, 1 / 3, 1 / 9, 1 / 27]  # as shares of the mean form's radius
 LEARNING_POINTS, LEARNING_FOLDS, LEARNING_STEPS = 300, 3, 12
 OBSERVATIONS = [300, 500, 900]  # the most points that each step fits
-SAMPLING_ERROR = 0.04  # the variance of one point of a cloud, in units of `leftover` squared
+LEAST_NOISE = 0.04  # the variance of one point of a cloud, in units of `leftover` squared
 
 
 class Completer:
@@ -81,21 +81,23 @@ class Completer:
             )
             support = np.bincount(nearest, trust, len(shape))
             rows = self._order[support[self._order] > 0.3][:count]
-            gaps = np.bincount(nearest, trust * gaps, len(shape))[rows] / support[rows]
-            heights = gaps + np.vecdot(shape[rows] - model.mean[rows], ours[rows])
-            moves, dual = self._predict(rows, ours[rows], heights, support[rows])
+            means = np.bincount(nearest, trust * gaps, len(shape)) / (support + 1e-12)
+            scatter = trust @ (gaps - means[nearest]) ** 2 / (trust.sum() + 1e-12)
+            noise = max(scatter, LEAST_NOISE * model.leftover**2) / support[rows]
+            heights = means[rows] + np.vecdot(shape[rows] - model.mean[rows], ours[rows])
+            moves, dual = self._predict(rows, ours[rows], heights, noise)
             shape = model.mean + moves
         return (shape - fit.shift[0]) @ fit.turn[0].T, dual @ heights / max(len(rows), 1)
 
     def _predict(
-        self, rows: Indices, across: Floats, heights: Floats, support: Floats
+        self, rows: Indices, across: Floats, heights: Floats, noise: Floats
     ) -> tuple[Floats, Floats]:
         """All displacements and the dual weights, from some `heights` along `across`."""
         far, near = (np.vecdot(fields[:, rows], across) for fields in (self._whole, self._shapes))
         local, unseen, unit = self._local[rows], self._unseen[rows], self.model.leftover**2
         kernel = far.T @ far + near.T @ near * local.take(rows, axis=1)
         kernel += unit * across @ across.T * unseen.take(rows, axis=1)
-        kernel[np.diag_indices(len(rows))] += unit * (self.weights[-1] + SAMPLING_ERROR / support)
+        kernel[np.diag_indices(len(rows))] += unit * self.weights[-1] + noise
         dual = cho_solve(cho_factor(kernel.T, overwrite_a=True, check_finite=False), heights)
         return (
             np.tensordot(far @ dual, self._whole, 1)

@@ -133,10 +133,22 @@ def register_scans(
     return bones
 
 
+def worst_first(bones: LandmarkSet) -> pd.DataFrame:
+    """The figures of each scan's fit, as far as `bones` still carry them, by falling strain."""
+    _require_surface(bones)
+    fits = bones.metadata.reindex(columns=FIT_COLUMNS)
+    fits[FIT_COLUMNS[:2]] = fits[FIT_COLUMNS[:2]].astype(float)
+    return fits.sort_values("fit_strain", ascending=False, kind="stable")
+
+
+def _require_surface(bones: LandmarkSet) -> None:
+    if not len(bones.faces):
+        raise RemorphError(f"{bones.label} has no surface. Give scans, or a saved registration.")
+
+
 def surface_of(bones: LandmarkSet, specimen: str | int = 0) -> Trimesh:
     """One registered bone as a mesh, without the landmarks that are not its corners."""
-    if not len(bones.faces):
-        raise RemorphError(f"{bones.label} have no surface. Make them with `register_scans`.")
+    _require_surface(bones)
     bone = bones[specimen]
     metadata = {"name": bone.ids[0], "axes": bone.axes}
     corners, faces = np.unique(bone.faces, return_inverse=True)

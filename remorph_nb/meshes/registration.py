@@ -139,7 +139,8 @@ class Template:
         on_scan = np.hstack([cloud.points, NORMAL_WEIGHT * cloud.normals])
         scan_tree = KDTree(on_scan, balanced_tree=False)
         placed = np.flatnonzero(np.isfinite(attempt.landmarks[:, 0]))
-        for rank, count, error in steps:
+        for rank, most, error in steps:
+            count = min(most, len(self.order))
             normals = vertex_normals(points, self.faces)
             ours = np.hstack([points, NORMAL_WEIGHT * normals])
             pool = self.order if count < 500 else np.arange(self.n_landmarks, len(points))

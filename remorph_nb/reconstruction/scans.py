@@ -28,7 +28,7 @@ from remorph_nb.runner import cell_seed, one_thread
 from remorph_nb.tables.vocabulary import yes_or_no
 
 MUCH_MATRIX = 0.03
-STRANGE = 2.0  # times the strangeness that nine in ten held-out references stay below
+STRANGE = 1.5  # times the strangeness that nine in ten held-out references stay below
 MEASURED_COLOUR, ESTIMATED_COLOUR = (227, 217, 194, 255), (230, 159, 0, 255)
 LITERATURE = [
     "Drost, B., Ulrich, M., Navab, N., and Ilic, S. (2010). Model globally, match locally: "

@@ -99,6 +99,7 @@ def test_the_list_explains_every_parameter(capsys):
         "spatial",
         "fragments",
         "leakage",
+        "scans",
     ]
     assert [line for line in lines if not line.startswith(" ")] == names
     assert all(len(line) > 42 for line in lines if line.startswith(" "))

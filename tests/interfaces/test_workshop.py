@@ -216,3 +216,15 @@ def test_corrected_share(marks):
         ("`return`", lambda q, s, f: None),
     ]
     marks("3.3", right, wrong)
+
+
+def test_surface_error(marks):
+    gaps, lost = np.array([0.1, -0.1, 2.0, -5.0]), np.array([False, False, True, True])
+    wrong = [
+        ("estimated vertices only", 1.8),
+        ("cancel", -1.5),
+        ("measured vertices", 0.1),
+        ("their sum", 7.0),
+        (".mean()", np.abs(gaps[lost])),
+    ]
+    marks("4.1", [3.5], wrong, gaps, lost)

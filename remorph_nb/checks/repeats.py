@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -132,10 +133,10 @@ def _copy_chances(near: Neighbours) -> Floats:
 
 def _animal_names(ids: Sequence[str], known: int | None = None) -> list[str]:
     """Ids without a side or a reader's " (2)"; blank if the first `known` are mostly labels."""
-    names = []
+    names, is_side = [], cache(left_or_right)
     for specimen in ids:
         words = re.split(r"[\s_-]+", re.sub(r" \(\d+\)$", "", specimen).casefold())
-        names.append(" ".join(word for word in words if not left_or_right(word)))
+        names.append(" ".join(word for word in words if not is_side(word)))
     counts = Counter(names[:known])
     shared = [counts[name] for name in names[:known] if counts[name] > 1]
     labels = bool(shared) and np.median(shared) > MOST_NAMESAKES

@@ -10,6 +10,8 @@ from remorph_nb.landmarks import Floats, Indices
 SLIPS = np.array([-6, -4, -3, -2, -np.log10(25.4), -1, 0, 1, np.log10(25.4), 2, 3, 4, 6])
 LIKE_SHAPES = 5
 NEW_TAXON = 0.3  # a taxon that the sample lacks may well be twice or half the size of its like
+MENDED = 0.45  # the misfit that may remain after a slip is undone
+NO_TAXON = 0.9  # eight times the size of its like is a slip, whatever the factor
 
 
 def unit_factors(coords: Floats, known: int = 0) -> Floats:
@@ -43,7 +45,7 @@ def unit_factors(coords: Floats, known: int = 0) -> Floats:
     # Odds of 1,000 to 1 under normal errors, since any of many references might be the odd one.
     margin = 2 * spread if known else 2 * np.log(1000) * spread**2
     unsupported = as_given - at_best > max(NEW_TAXON, margin)
-    mends = (at_best < max(NEW_TAXON, 3 * spread)) | (np.abs(excess) > 0.9)
+    mends = (at_best < max(MENDED, 3 * spread)) | (np.abs(excess) > NO_TAXON)
     return 10 ** np.where(unsupported & mends, SLIPS[best], slips * ~(as_given < at_best + 1e-9))
 
 

@@ -1,6 +1,6 @@
 """One pass over a sample, which finds every fault that an analysis must act on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -62,7 +62,7 @@ def survey(bones: LandmarkSet) -> Survey:
     faults += gross_points(coords, fit, template)
     coords = without_faults(coords, faults)
     sides = sort_sides(coords, template, side_labels(bones.metadata, len(bones)))
-    codes = individuals(replace(bones, coords=coords))
+    codes = individuals(LandmarkSet(coords, bones.ids, metadata=bones.metadata))
     return Survey(template, fit, faults, coords, sides, unit_factors(coords), codes)
 
 

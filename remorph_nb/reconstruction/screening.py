@@ -68,14 +68,14 @@ def screen_references(data: Landmarks, confirm: bool = False) -> Screened:
     With `confirm`, sizes that look like another unit are accepted.
     """
     bones = as_landmarks(data)
-    # What an earlier run estimated is no evidence.
-    bones = replace(bones, coords=np.where(bones.estimated[..., None], np.nan, bones.coords))
+    if bones.estimated.any():  # what an earlier run estimated is no evidence
+        bones = replace(bones, coords=np.where(bones.estimated[..., None], np.nan, bones.coords))
     usable = usable_specimens(bones.coords)
     complete = ~bones.missing.any(axis=1)
     require_spread(bones.coords[complete], np.array(bones.ids)[complete])
     if not usable.any():
         raise RemorphError("No reference has three distinct landmarks. Check how they were read.")
-    ids, found = np.array(bones.ids)[usable], survey(bones[usable])
+    ids, found = np.array(bones.ids)[usable], survey(bones if usable.all() else bones[usable])
     if (odd := wrong_units(ids.tolist(), found.unit_factors)) and not confirm:
         raise RemorphError(
             f"Some references seem to be in another unit than the rest: {listed(odd, MOST_NAMED)}. "

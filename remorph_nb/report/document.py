@@ -177,9 +177,7 @@ class Document:
         result, unit = self._result, self._unit
         estimated = result.estimated[row, result.frame.columns]
         numbers = numbered(np.flatnonzero(estimated), len(estimated))
-        which = (
-            f" ({numbers})" if len(numbers) <= LONGEST_LIST and not self._supplement.scans else ""
-        )
+        which = "" if self._supplement.scans or len(numbers) > LONGEST_LIST else f" ({numbers})"
         yield f"We estimated {estimated.sum()} of its {len(estimated)} points{which}."
         if summary.mirrored:
             yield "It is of the other side than the references, and is shown on its own side."

@@ -40,7 +40,8 @@ def workbench(
                     controls[name].value = _UNBROKEN[name]
 
     def start_again(_: Any) -> None:
-        if panel and not leaders[0].result.is_practice and controls["region"].options:
+        case = leaders[0].result
+        if panel and case and not case.is_practice and controls["region"].options:
             with panel.changing(redraw=False):
                 for name, nothing in _UNBROKEN.items():
                     controls[name].value = nothing

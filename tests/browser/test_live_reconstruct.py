@@ -1,3 +1,4 @@
+import json
 import re
 import urllib.error
 import urllib.request
@@ -21,30 +22,42 @@ def test_the_server_is_private_and_opens_on_the_start_page(server, page):
 
 
 def test_breaking_uploading_and_downloading(live, tmp_path):
-    notebook = live("2_reconstruct.ipynb")
-    notebook.shows("17 estimated of 200 landmarks, by gp")
-    notebook.choose("Remove a region", "proximal")
-    notebook.choose("Method", "tps")
+    bones = rm.load_dataset("simulated_femur")
+    rm.write_landmarks(bones[::12], tmp_path / "known.tps")
+    notebook = live("2_reconstruct.ipynb", reference=str(tmp_path / "known.tps"), method="tps")
+    notebook.shows("20 rings of 8 points")
+    notebook.type("Semilandmarks", "none")
+    notebook.shows("Every point was counted as placed")
+    notebook.type("Remove landmarks", "1-19")
     notebook.shows("We estimated 19 missing landmarks on 1 specimen by a thin-plate spline")
-
     notebook.click_a_point("estimated of")
-    notebook.shows(re.compile(r"2\d estimated of 200"))
+    notebook.shows(re.compile(r"(18|20) estimated of 200"))
 
     notebook.type("Cut off a share", "0.5")
     expect(notebook.control("Remove landmarks").locator("input")).to_have_value("")
+    notebook.shows("Download the supplement")
     notebook.type("Remove landmarks", "999")
     notebook.shows("There is no landmark 999")
+    notebook.hides("Download the supplement")
 
-    truth = rm.load_dataset("simulated_femur_fossil")
-    fossil = tmp_path / "find.tps"
-    rm.write_landmarks(truth.without("1-5"), fossil)
-    notebook.upload("Fossils", fossil)
-    notebook.shows("We estimated 5 missing landmarks")
+    truth, fossils = bones[1:3], tmp_path / "finds.tps"
+    rm.write_landmarks(truth.without("1-5"), fossils)
+    notebook.upload("Fossils", fossils)
+    notebook.shows("We estimated 10 missing landmarks on 2 specimens")
+    notebook.hides("on purpose")
     notebook.settle()
     with zipfile.ZipFile(notebook.download("Download the supplement")) as archive:
         archive.extractall(tmp_path / "supplement")
     completed = rm.read_landmarks(tmp_path / "supplement/completed/completed.tps")
     np.testing.assert_allclose(completed.coords, truth.coords, atol=15)
+    settings = json.loads((tmp_path / "supplement/settings.json").read_text())
+    assert (settings["fossils"], settings["semilandmarks"]) == ("finds.tps", "none")
+
+    (tmp_path / "broken.tps").write_text("LM3=200\n1 2 3\n")
+    notebook.upload("Fossils", tmp_path / "broken.tps")
+    notebook.shows(re.compile(r"^broken\.tps"))
+    notebook.hides("Download the supplement")
+    notebook.hides("We estimated")
 
 
 def test_an_upload_of_100_megabytes_arrives(live, tmp_path):

@@ -5,11 +5,14 @@ import pytest
 from nbformat import v4, write
 from playwright.sync_api import expect
 
+import remorph_nb as rm
 from remorph_nb.cli import main
 from remorph_nb.report.parameters import report_notebooks
+from remorph_nb.supplement import Supplement
 
 # Smaller runs draw the same figures; nbval checks the numbers of the default ones.
 QUICKER = {
+    "reconstruct": {"semilandmarks": "none", "compare": "tps"},
     "compare": {"methods": "gp,re-lr,tps", "tested": "10", "cut_methods": "re-lr,tps"},
     "spatial": {"runs": "20", "n_specimens": "90", "n_landmarks": "10"},
     "fragments": {"repeats": "3"},
@@ -45,7 +48,7 @@ def open_report(page, name, folder, **parameters):
 
 
 def assert_figures_draw(page, every=1):
-    figures = page.locator("figure").all()
+    figures = page.locator("figure:has(.plot)").all()
     assert figures
     for number, figure in enumerate(figures, start=1):
         figure.evaluate("figure => figure.scrollIntoView({block: 'center'})")
@@ -96,3 +99,15 @@ for _ in range(20):
     first.scroll_into_view_if_needed()
     expect(first.locator(".main-svg").first).to_be_visible()
     assert first.evaluate(COLOURED_SHARE) > 0
+
+
+def test_the_document_prints_its_figures_without_being_scrolled(page, tmp_path):
+    bones = rm.load_dataset("simulated_femur").select("1-40")
+    result = rm.reconstruct(bones[::12], bones[1:4].without("distal"), "mean")
+    page.goto((Supplement(result, compare=()).write(tmp_path) / "report.html").as_uri())
+    page.evaluate("queue")
+    page.emulate_media(media="print")
+    printed = page.locator("figure").filter(visible=True)
+    assert printed.count() == 5 == printed.filter(has=page.locator("svg path")).count()
+    assert page.locator("nav, button").filter(visible=True).count() == 0
+    assert page.problems == []

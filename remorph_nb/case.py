@@ -121,30 +121,25 @@ class Case:
             chosen |= cut(self.reference, cut_share, cut_end)
         parameters = {**self.parameters, **damage, "region": region, "landmarks": landmarks}
 
+        case = replace(self, parameters=parameters, specimen=specimen)
+        return case._without(chosen) if chosen.any() else case
+
+    def _without(self, chosen: Mask) -> "Case":
         reference, fossils = self.reference, self.fossils
         if isinstance(fossils, Scans):
-            if chosen.any():
-                raise RemorphError(
-                    "A scan has no landmarks to remove. The scans notebook cuts one."
-                )
-            return Case(reference, fossils, parameters, specimen=specimen)
+            raise RemorphError("A scan has no landmarks to remove. The scans notebook cuts one.")
         if self.is_practice and fossils is reference:
-            reference, fossils = reference[np.array(reference.ids) != specimen], fossils[specimen]
-        row, columns = fossils.ids.index(specimen), match_landmarks(reference, fossils)
+            others = np.array(reference.ids) != self.specimen
+            reference, fossils = reference[others], fossils[self.specimen]
+        row, columns = fossils.ids.index(self.specimen), match_landmarks(reference, fossils)
         measured = (columns >= 0) & ~(fossils.missing | fossils.estimated)[row, columns]
-        removed = np.flatnonzero(chosen & measured)
-        if not (len(removed) or _gaps(fossils).any() or (columns < 0).any()):
-            raise RemorphError(
-                f"No landmark is missing from {listed(fossils.ids)}. Mark the missing ones in the "
-                "file (as NA, or as skipped in 3D Slicer), or choose a region to remove."
-            )
-        if not len(removed):
-            return Case(reference, fossils, parameters, self.is_practice, specimen)
+        if not len(removed := np.flatnonzero(chosen & measured)):
+            return self
         truth = fossils.coords[row, columns[removed]]
         damaged = replace(fossils, coords=fossils.coords.copy())
         damaged.coords[row, columns[removed]] = np.nan
         reference = damaged if fossils is reference else reference
-        return Case(reference, damaged, parameters, self.is_practice, specimen, removed, truth)
+        return replace(self, reference=reference, fossils=damaged, removed=removed, truth=truth)
 
 
 def open_case(

@@ -14,7 +14,7 @@ import pandas as pd
 
 from remorph_nb.case import Case
 from remorph_nb.checks import check_landmarks
-from remorph_nb.errors import RemorphError
+from remorph_nb.errors import RemorphError, listed
 from remorph_nb.geometry.rigid import rms_distance
 from remorph_nb.io import read_landmarks, write_completed, write_landmarks
 from remorph_nb.io.names import file_stems
@@ -72,7 +72,13 @@ class Supplement:
 
     def __post_init__(self) -> None:
         if not self.result.estimated.any():
-            raise RemorphError("No landmark was estimated, so there is nothing to write up.")
+            raise RemorphError(
+                f"No landmark is missing from {listed(self.result.bones.ids)}. Mark the missing "
+                "ones in the file (as NA, or as skipped in 3D Slicer), or choose some to remove."
+            )
+        if self.shown_row not in self.rows:
+            name = self.result.bones.ids[self.shown_row]
+            raise RemorphError(f"Specimen {name} is whole. Choose another, or remove a part of it.")
         if self.template and self.scans:
             raise RemorphError("Scans bring their own surface. Leave out the template.")
         if bool(self.template) != bool(self.template_landmarks):

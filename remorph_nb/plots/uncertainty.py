@@ -95,7 +95,7 @@ def cloud_figure(supplement: "Supplement", rows: Sequence[int]) -> go.Figure:
     """The specimens in `rows`, and plausible completions of them, in a PCA of the references."""
     result, space = supplement.result, supplement.space
     estimates = result.like_references(result.coords)[rows]
-    samples = supplement.samples[:, [supplement.rows.index(row) for row in rows]]
+    samples = supplement.samples[:, np.searchsorted(supplement.rows, rows)]
     shared = ~np.isnan(estimates[..., 0]).any(axis=0)
     whole = result.references.testable
     reference = result.reference[whole].select(shared)

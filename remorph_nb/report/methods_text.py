@@ -118,8 +118,8 @@ class MethodsText:
             yield f"{settings['regressor']!r} took the place of that method's regressor."
         if case and len(case.removed):
             yield (
-                f"As a test, {len(case.removed)} of these had been removed on purpose, "
-                f"from {case.specimen} ({numbered(case.removed)})."
+                f"As a test, {len(case.removed)} of the estimated landmarks had been removed on "
+                f"purpose, from {case.specimen} ({numbered(case.removed)})."
             )
 
     def _errors(self) -> Iterator[str]:

@@ -15,7 +15,8 @@ _UNBROKEN = {"region": AS_FOUND, "cut_share": 0.0, "landmarks": ""}
 
 def workbench(
     view: Callable[..., Any],
-    *leaders: Panel,
+    leader: Panel,
+    *,
     specimen: str,
     region: str,
     cut_share: float,
@@ -25,12 +26,12 @@ def workbench(
 ) -> Panel:
     """`explore`, with a control for each argument of `Case.broken`.
 
-    The first leader's result is a `Case`, and the view's own result is a `Supplement`. Using one
+    The leader's result is a `Case`, and the view's own result is a `Supplement`. Using one
     way to break the bone resets the other two, and a break does not pass on to another fossil.
     """
     panel: Panel | None = None
 
-    def first_region(case: Case, *_: Any) -> str:
+    def first_region(case: Case) -> str:
         return region or case.first_region(cut_share, landmarks)
 
     def reset_others(kept: str, change: Any) -> None:
@@ -40,7 +41,7 @@ def workbench(
                     controls[name].value = _UNBROKEN[name]
 
     def start_again(_: Any) -> None:
-        case = leaders[0].result
+        case = leader.result
         if panel and case and not case.is_practice and controls["region"].options:
             with panel.changing(redraw=False):
                 for name, nothing in _UNBROKEN.items():
@@ -54,10 +55,10 @@ def workbench(
     controls = {
         "specimen": choice(
             "Specimen",
-            lambda case, *_: specimen or case.first_specimen(),
-            lambda case, *_: case.fossils.ids,
+            lambda case: specimen or case.first_specimen(),
+            lambda case: case.fossils.ids,
         ),
-        "region": choice("Remove a region", first_region, lambda case, *_: case.regions),
+        "region": choice("Remove a region", first_region, lambda case: case.regions),
         "cut_share": slider("Cut off a share", cut_share, 0.0, 0.9, 0.01),
         "cut_end": choice("Cut end", cut_end, ENDS),
         "landmarks": text_box("Remove landmarks", landmarks, "such as 1-5, 12; or click them"),
@@ -66,5 +67,5 @@ def workbench(
     for name in _UNBROKEN:
         controls[name].observe(partial(reset_others, name), "value")
     controls["specimen"].observe(start_again, ["value", "options"])
-    panel = explore(view, *leaders, on_click=toggle, **controls, **other_controls)
+    panel = explore(view, leader, on_click=toggle, **controls, **other_controls)
     return panel

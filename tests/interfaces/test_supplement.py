@@ -188,7 +188,10 @@ def test_a_break_touches_one_fossil_and_real_damage_is_never_called_a_test(folde
     assert np.argwhere(changed).tolist() == [[0, 0]]
     result = rm.reconstruct(broken.reference, broken.fossils, "mean", semilandmarks="none")
     supplement = Supplement(result, broken, compare=())
-    assert "1 of these had been removed on purpose, from 007 (1)." in supplement.methods_paragraph()
+    assert (
+        "1 of the estimated landmarks had been removed on purpose, from 007 (1)."
+        in supplement.methods_paragraph()
+    )
     miss = np.linalg.norm(result.coords[0, 0] - case.fossils.coords[0, 0])
     assert supplement.real_error() == pytest.approx(miss)
 
@@ -198,3 +201,13 @@ def test_a_break_touches_one_fossil_and_real_damage_is_never_called_a_test(folde
 )
 def test_numbers_have_three_digits_and_no_exponent(value, text):
     assert rounded(value) == text
+
+
+def test_a_supplement_in_two_dimensions_with_an_absent_landmark(tmp_path):
+    outline = np.array([[0, 0], [4, 0], [5, 2], [4, 5], [1, 6], [-1, 3]])
+    bones = rm.LandmarkSet(outline + np.random.default_rng(0).normal(0, 0.1, (13, 6, 2)))
+    fossil = replace(bones[0].without("5,6"), absent=np.arange(6)[None] == 5)
+    Supplement(rm.reconstruct(bones[1:], fossil)).write(tmp_path)
+    assert "We estimated 1 of its 6 points (5)." in (tmp_path / "report.html").read_text("utf-8")
+    completed = rm.read_landmarks(tmp_path / "arrays" / "completed.rds")
+    assert completed.missing.tolist() == fossil.absent.tolist()

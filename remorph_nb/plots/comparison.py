@@ -25,7 +25,9 @@ from remorph_nb.plots.style import (
     styled,
 )
 from remorph_nb.reconstruction.regressors.toy import Toy, X
+from remorph_nb.reconstruction.validation import summarize_errors
 
+ON_A_FRAGMENT, AS_IN_THE_PAPER = "on a fragment", "paper's protocol"
 # Colour, marker and dash: there are more methods than safe colours.
 _LOOKS = {
     "gp": (BLUE, "circle", "solid"),
@@ -38,6 +40,9 @@ _LOOKS = {
     "tps": (BLACK, "diamond", "solid"),
     "bpca": (GREEN, "x", "solid"),
     "mean": (GREY, "circle-open", "dot"),
+    "mirror": (PURPLE, "hourglass", "solid"),
+    ON_A_FRAGMENT: (VERMILION, "circle", "solid"),
+    AS_IN_THE_PAPER: (BLUE, "circle-open", "solid"),
 }
 
 
@@ -113,6 +118,14 @@ def scenario_figure(summary: pd.DataFrame, error: str, title: str, unit: str) ->
         ),
         yaxis={"type": "category", "autorange": "reversed", "tickson": "boundaries"},
     )
+
+
+def protocols_figure(
+    fragment: pd.DataFrame, paper: pd.DataFrame, title: str, unit: str
+) -> go.Figure:
+    """One method's error in place under both protocols, from its rows of two sets of scores."""
+    both = pd.concat([paper.assign(method=AS_IN_THE_PAPER), fragment.assign(method=ON_A_FRAGMENT)])
+    return scenario_figure(summarize_errors(both), "error_in_place", title, unit)
 
 
 def ratio_figure(ratios: pd.DataFrame, baseline: str, title: str) -> go.Figure:

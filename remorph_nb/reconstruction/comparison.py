@@ -113,10 +113,14 @@ class Protocol:
         return summary.drop(columns="scenario").rename(columns={"method": "components"})
 
     def error_by_share_lost(
-        self, end: str, methods: Sequence[str], n_components: Components = "auto"
+        self,
+        end: str,
+        methods: Sequence[str],
+        n_components: Components = "auto",
+        shares: Sequence[float] = SHARES_LOST,
     ) -> pd.DataFrame:
         """`summarize_errors` with a row per method and ``share_lost`` of the length."""
-        cuts = {str(share): cut(self.bones, share, end) for share in SHARES_LOST}
+        cuts = {str(share): cut(self.bones, share, end) for share in shares}
         usable = {
             share: mask for share, mask in cuts.items() if (~mask).sum() > self.bones.shape[2]
         }

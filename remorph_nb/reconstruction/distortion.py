@@ -27,21 +27,15 @@ def roughness_operator(mean: Floats) -> Floats:
     return operator
 
 
-def roughness(comparison: Comparison) -> dict[str, dict[str, Floats]]:
-    """Length of each lost landmark's offset, (tested, missing), by scenario and then by method.
+def roughness(comparison: Comparison, scenario: str) -> dict[str, Floats]:
+    """Length of each lost landmark's offset, (tested, missing), by method.
 
     Under the name ``"true"`` stand the measured bones, whose roughness is real detail and noise.
     """
-    operator = roughness_operator(mean_form(comparison.bones))
-    offsets = {}
-    for scenario, missing in comparison.scenarios.items():
-        versions = {name: comparison.completed(scenario, name) for name in comparison.methods}
-        versions["true"] = comparison.bones.coords[comparison.rows]
-        offsets[scenario] = {
-            name: np.linalg.norm(operator[missing] @ coords, axis=2)
-            for name, coords in versions.items()
-        }
-    return offsets
+    operator = roughness_operator(mean_form(comparison.bones))[comparison.scenarios[scenario]]
+    versions = {name: comparison.completed(scenario, name) for name in comparison.methods}
+    versions["true"] = comparison.bones.coords[comparison.rows]
+    return {name: np.linalg.norm(operator @ coords, axis=2) for name, coords in versions.items()}
 
 
 def roughness_table(offsets: dict[str, Floats]) -> pd.DataFrame:

@@ -1,21 +1,17 @@
 """Break one complete fossil on purpose, to see what each method would have made of it."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 
+from remorph_nb.checks.repeats import repeats_of
 from remorph_nb.errors import RemorphError, listed
-from remorph_nb.geometry.rigid import centroid_size, norm, superimpose
-from remorph_nb.geometry.sides import mirror, side_against
-from remorph_nb.geometry.units import conversion_factor
 from remorph_nb.io.matching import match_landmarks
 from remorph_nb.landmarks import Floats, LandmarkSet, Mask
-from remorph_nb.reconstruction.imputer import LandmarkImputer
-from remorph_nb.reconstruction.methods.reverse_engineering import Components
 from remorph_nb.reconstruction.ordination import Ordination
+from remorph_nb.reconstruction.reconstruct import reconstruct
 from remorph_nb.reconstruction.validation import score
-
-SAME_SHAPE = 1e-3  # Procrustes distance; allows for a copy that was saved with few decimals
 
 
 def most_unusual(bones: LandmarkSet) -> int:
@@ -26,6 +22,8 @@ def most_unusual(bones: LandmarkSet) -> int:
 class FossilTrial:
     """A complete fossil, and its reconstructions from references that do not include it.
 
+    Its semilandmarks stay where the whole bone put them, as in the paper.
+
     Parameters
     ----------
     reference : LandmarkSet
@@ -33,6 +31,8 @@ class FossilTrial:
     fossil : LandmarkSet
         One complete specimen, of either side.
     scenarios : dict of str to bool ndarray (landmarks,)
+    **settings
+        For `reconstruct`.
 
     Attributes
     ----------
@@ -41,8 +41,6 @@ class FossilTrial:
     kept : bool ndarray (references,)
     completed : callable
         ``completed(scenario, method)`` gives the reconstruction, (landmarks, dims).
-    ordination : callable
-        ``ordination(space)`` gives the `Ordination` of the kept references.
     """
 
     def __init__(
@@ -50,24 +48,22 @@ class FossilTrial:
         reference: LandmarkSet,
         fossil: LandmarkSet,
         scenarios: dict[str, Mask],
-        n_components: Components = "auto",
+        **settings: Any,
     ) -> None:
-        coords = in_order_of(reference, fossil)
-        self.fossil = LandmarkSet(coords, fossil.ids, reference.names, fossil.units)
-        self.mirrored = side_against(reference.coords, coords[None])[0] < 0
-        like = mirror(coords) if self.mirrored else coords
-        fitted = superimpose(reference.coords, like, scale=True).apply(reference.coords)
-        self.kept = norm(fitted - like) > SAME_SHAPE * centroid_size(like)
+        coords = in_order_of(reference, fossil)[None]
+        self.fossil = LandmarkSet(
+            coords, fossil.ids, reference.names, fossil.units, axes=fossil.axes
+        )
+        self._settings = settings | {"groups": "none", "semilandmarks": "none"}
+        self._whole = reconstruct(reference, self.fossil, "mean", **self._settings)
+        self.kept = ~repeats_of(reference, self._whole.like_references(coords), fossil.ids)[0]
         self.reference, self.scenarios = reference[self.kept], scenarios
-        self._n_components = n_components
         self.completed = cache(self._complete)
-        self.ordination = cache(lambda space: Ordination(space).fit(self.reference))
 
     def _complete(self, scenario: str, method: str) -> Floats:
-        """The fossil (landmarks, dims) after losing and regaining a scenario's landmarks."""
-        side = "opposite" if self.mirrored else "same"
-        imputer = LandmarkImputer(method, self._n_components, side=side).fit(self.reference)
-        return imputer.transform(self.fossil.without(self.scenarios[scenario]))[0]
+        broken = self.fossil.without(self.scenarios[scenario])
+        side = "opposite" if self._whole.mirrored[0] else "same"
+        return reconstruct(self.reference, broken, method, side=side, **self._settings).coords[0]
 
     def errors(self, scenario: str, method: str) -> dict[str, float]:
         """Both errors of a reconstruction, in the fossil's unit."""
@@ -76,10 +72,8 @@ class FossilTrial:
         return {name: values.item() for name, values in errors.items()}
 
     def like_references(self, coords: Floats) -> Floats:
-        """Bring a version of the fossil to the references' side and unit."""
-        own, theirs = self.fossil.units, self.reference.units
-        coords = coords * (conversion_factor(own, theirs) if own and theirs else 1.0)
-        return mirror(coords) if self.mirrored else coords
+        """Bring a version (landmarks, dims) of the fossil to the references' side and unit."""
+        return self._whole.like_references(coords[None])[0]
 
 
 def in_order_of(reference: LandmarkSet, specimen: LandmarkSet) -> Floats:

@@ -1,12 +1,12 @@
 """The notebooks on offer and the parameters that each takes."""
 
 import ast
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from remorph_nb.errors import RemorphError, unknown
+from remorph_nb.report.sequels import with_sequel
 
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
@@ -58,7 +58,7 @@ def assignments(source: str) -> dict[str, Parameter]:
 
 def declared_parameters(notebook: Path) -> dict[str, Parameter]:
     """What a notebook's cell tagged ``parameters`` assigns."""
-    for cell in json.loads(notebook.read_bytes())["cells"]:
+    for cell in with_sequel(notebook)["cells"]:
         if "parameters" in cell["metadata"].get("tags", ()):
             return assignments("".join(cell["source"]))
     return {}

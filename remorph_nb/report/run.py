@@ -1,5 +1,6 @@
 """Rendering one report into a folder of results."""
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from remorph_nb.provenance import named_paths
 from remorph_nb.report.html import report_html
 from remorph_nb.report.kernel import execute
 from remorph_nb.report.parameters import find_notebook, typed_parameters
+from remorph_nb.report.sequels import with_sequel
 from remorph_nb.results_folder import replacing
 
 
@@ -44,7 +46,9 @@ def render(
     """Run a notebook on at most `cores` cores, and write its files into the empty `staging`."""
     limits = dict.fromkeys(("LOKY_MAX_CPU_COUNT", "OMP_NUM_THREADS"), str(cores)) if cores else {}
     environment = {"REMORPH_OUT": str(staging)} | limits
-    executed = execute(notebook, values, staging / notebook.name, environment, working_folder)
+    copy = staging / notebook.name
+    copy.write_text(json.dumps(with_sequel(notebook)), encoding="utf-8")
+    executed = execute(copy, values, copy, environment, working_folder)
     # A notebook may write a document of its own, which is then the report.
     page = "notebook.html" if (staging / "report.html").exists() else "report.html"
     (staging / page).write_text(report_html(executed, values), encoding="utf-8")

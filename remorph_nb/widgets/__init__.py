@@ -5,7 +5,7 @@ view once, for the values of the parameters cell.
 """
 
 from remorph_nb.widgets.controls import Refining, choice, several, slider, switch, text_box
-from remorph_nb.widgets.files import FilePicker, LandmarkFiles, LandmarkPicker, download_button
+from remorph_nb.widgets.files import FilePicker, LandmarkFiles, LandmarkPicker
 from remorph_nb.widgets.items import (
     Caution,
     Download,
@@ -30,7 +30,6 @@ __all__ = [
     "Table",
     "check_parameters",
     "choice",
-    "download_button",
     "explore",
     "is_static",
     "output_folder",

@@ -21,6 +21,12 @@ function reportClicks(plot, model) {
   return () => window.removeEventListener("pointerup", release, true);
 }
 
+// Plotly cuts off a title that is too long. A character is about 0.56 of the font size wide.
+function fitTitle({ title }, width) {
+  const size = width / (0.56 * title?.text?.length);
+  if (size < 15) title.font = { ...title.font, size: Math.max(size, 9) };
+}
+
 async function render({ model, el }) {
   const settings = model.get("settings");
   const relay = await model.widget_manager.get_model(settings.relay);
@@ -31,6 +37,7 @@ async function render({ model, el }) {
     const { data, layout } = JSON.parse(relay.get("value"));
     const camera = plot.layout?.scene?.camera;
     if (camera && layout.scene) layout.scene.camera = camera;
+    fitTitle(layout, el.clientWidth || Infinity);
     plot.style.height = `${layout.height ?? 450}px`;
     return Plotly.react(plot, data, layout, settings.config);
   };

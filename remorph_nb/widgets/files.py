@@ -11,13 +11,12 @@ from typing import Any
 
 import ipywidgets as widgets
 import traitlets
-from IPython.display import display
 
 from remorph_nb.datasets import open_landmarks
 from remorph_nb.errors import listed
 from remorph_nb.landmarks import LandmarkSet
 from remorph_nb.widgets.controls import text_box
-from remorph_nb.widgets.items import Download, is_static
+from remorph_nb.widgets.items import Download
 from remorph_nb.widgets.script import ScriptBox
 
 
@@ -157,11 +156,3 @@ class DownloadButton(ScriptBox):
             self.relay.send({"name": self._download.name}, [self._download.content()])
         except Exception as error:
             self.relay.send({"error": without_upload_folders(str(error))})
-
-
-def download_button(label: str, name: str, content: Any) -> None:
-    """Show a button that saves ``content()`` under the file name `name`; nothing in a report."""
-    if not is_static():
-        button = DownloadButton()
-        button.draw(Download(label, name, content))
-        display(button)

@@ -36,10 +36,8 @@ class Panel:
         inputs: dict[str, Any],
         on_click: ClickHandler | None = None,
         button: str = "",
-        after: "Panel | None" = None,
     ) -> None:
         self._view, self._leaders = view, leaders
-        self._needed = (*leaders, after) if after else leaders
         self._refining = {k: v for k, v in inputs.items() if isinstance(v, Refining)}
         self.controls = {k: v for k, v in inputs.items() if k not in self._refining}
         self.result: Any = None
@@ -53,14 +51,14 @@ class Panel:
             return
 
         labels = ((name, control.description) for name, control in self.controls.items())
-        self._key: Hashable = (view.__name__, *labels, *(leader._key for leader in self._needed))
+        self._key: Hashable = (view.__name__, *labels, *(leader._key for leader in self._leaders))
         self._parameters = self.values
         self._take_over()
         self._button = widgets.Button(description=button, button_style="primary")
         self._button.on_click(lambda _: self._draw(0))
         self.canvas = Canvas(on_click, scroll_here=self._key == next(iter(_panels)))
         self.canvas.display_under([*self.controls.values(), *([self._button] if button else [])])
-        for leader in self._needed:
+        for leader in self._leaders:
             leader._followers.append(self)
         for control in self.controls.values():
             control.observe(lambda _: self.refresh(), "value")
@@ -76,7 +74,7 @@ class Panel:
         """The names of the data behind the output: a result's ``label``, or else its files."""
         label = getattr(self.result, "label", None)
         own = [label] if isinstance(label, str) else file_names(self.controls.values())
-        return list(dict.fromkeys([name for step in self._needed for name in step.data] + own))
+        return list(dict.fromkeys([name for step in self._leaders for name in step.data] + own))
 
     @contextmanager
     def changing(self, redraw: bool = True) -> Iterator[None]:
@@ -113,7 +111,7 @@ class Panel:
         _panels[self._key] = self
 
     def _is_ready(self) -> bool:
-        return all(leader.is_current for leader in self._needed)
+        return all(leader.is_current for leader in self._leaders)
 
     def _fill_menus(self) -> None:
         with self.changing(redraw=False):
@@ -195,7 +193,6 @@ def explore(
     *leaders: Panel,
     on_click: ClickHandler | None = None,
     button: str = "",
-    after: Panel | None = None,
     **controls: Any,
 ) -> Panel:
     """Show a view under its controls. Assign the panel to a name, or it is printed too.
@@ -215,4 +212,4 @@ def explore(
         The label of a button. After a change, a slow view stays hidden until that is pressed.
     **controls : widget or Refining
     """
-    return Panel(view, leaders, controls, on_click, button, after)
+    return Panel(view, leaders, controls, on_click, button)

@@ -86,7 +86,7 @@ def test_roughness_ignores_affine_change_and_finds_a_displaced_landmark():
 
 
 def test_trees_are_rougher_than_least_squares(comparison):
-    table = distortion.roughness_table(distortion.roughness(comparison)["most"]).set_index("method")
+    table = distortion.roughness_table(distortion.roughness(comparison, "most")).set_index("method")
     assert table.loc["re-dt", "roughness"] > 1.5 * table.loc["re-lr", "roughness"]
 
 

@@ -147,8 +147,3 @@ def sort_sides(coords: Floats, template: Floats, labels: Indices) -> Indices:
         if len(peers) and kept.sum() > coords.shape[2]:
             sides[row] = side_against(peers, coords[row, kept][None], template[kept])[0]
     return sides
-
-
-def mirrored_specimens(coords: Floats) -> Mask:
-    """Specimens (n,) that are of the other side than most. NaN is allowed."""
-    return sort_sides(coords, resistant_alignment(coords)[1], np.zeros(len(coords), np.intp)) < 0

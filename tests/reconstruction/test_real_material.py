@@ -7,7 +7,7 @@ import pytest
 from shapes import broken, posed, sample
 
 import remorph_nb as rm
-from remorph_nb.geometry.sides import mirror, mirrored_specimens
+from remorph_nb.geometry.sides import mirror
 from remorph_nb.reconstruction.scenarios import cut
 from remorph_nb.reconstruction.screening import MixedSidesWarning
 
@@ -27,7 +27,6 @@ def test_a_fossil_of_the_other_side_is_said_to_be_one():
 @pytest.mark.parametrize("name", ["bat_femur", "bat_humerus"])
 def test_real_sides_are_told_from_either_end(shared, name):
     bats = rm.load_dataset(name)
-    assert not mirrored_specimens(bats.coords).any()
     for lost in ("distal", "proximal", "shaft+distal", "shaft+proximal"):
         fossils = bats[::2].without(lost).coords
         result = rm.reconstruct(bats[1::2], np.vstack([fossils, mirror(fossils)]), "mean")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from remorph_nb.geometry.pca import centre_rows, leading_components
+from remorph_nb.geometry.pca import leading_components
 from remorph_nb.geometry.procrustes import align, flatten
 from remorph_nb.landmarks import Floats, Indices
 from remorph_nb.runner import Piece, repeat
@@ -42,8 +42,8 @@ def _best_coordinates(x: Floats, labels: Indices) -> Floats:
 
 def _between_group_components(x: Floats, labels: Indices) -> Floats:
     means = _group_means(x, labels)
-    axes = np.linalg.svd(centre_rows(means, means.shape[1]), full_matrices=False)[2]
-    return x @ axes[:, : means.shape[1] - 1].mT
+    groups = means.shape[1]
+    return leading_components(np.concatenate([means, x], axis=1), groups, groups - 1)[:, groups:]
 
 
 # Each is given the labels of the leading specimens that it may learn from.

@@ -72,7 +72,9 @@ class Problem:
     @property
     def measure(self) -> str:
         """The name of the error."""
-        return f"share with the wrong {self.target}" if self.classes else f"RMSE of {self.target}"
+        return (
+            f"misclassification rate of {self.target}" if self.classes else f"RMSE of {self.target}"
+        )
 
     def describe(self) -> str:
         """Name the target, with its classes or its range."""

@@ -26,7 +26,8 @@ def find_patches(shape: Floats) -> Mask:
     spacing = np.log(distances[near, 1]).std(axis=1)
     regular = (spacing < 0.14) & (distances[:, 4] < 1.6 * distances[:, 1])
     found = (sheet | regular)[near].mean(axis=1) > 0.5
-    found |= found[near].mean(axis=1) > 0.5  # the rim of a patch, and points that it surrounds
+    for _ in range(3):  # take in the rim of a patch, and points that it surrounds
+        found |= found[near[:, 1:]].mean(axis=1) >= 0.5
     if found.mean() > 0.8:  # what remains of a covered bone are its ridges, not placed landmarks
         found[:] = True
     return found & (found.sum() >= LEAST_POINTS)

@@ -52,7 +52,7 @@ def protocol(result: "Reconstruction") -> Iterator[str]:
     kinds = {stage.held_out[0] for stage in result.stages}
     column = result.references.group_column
     together = {
-        "individuals": "the specimens of an animal",
+        "individuals": "whole animals",
         "taxa": f'whole groups (column "{column}")' if column else "whole groups",
         "clusters": "whole clusters of like shape (Ward's method)",
     }
@@ -61,7 +61,7 @@ def protocol(result: "Reconstruction") -> Iterator[str]:
     units = " or ".join(together[kind] for kind in sorted(kinds))
     yield (
         f"Each fossil's damage was rehearsed on {tested} complete or nearly complete references, "
-        f"in {folds} folds that held out {units} together, with "
+        f"in {folds} folds that held out {units}, with "
         "superimposition, fitting and tuning repeated inside every fold."
     )
     adrift = [d.references.semilandmarks.adrift(d.missing) for d in result.damages]

@@ -9,7 +9,7 @@ from remorph_nb.geometry.procrustes import consensus, rotate_onto, standardize
 from remorph_nb.geometry.rigid import centroid_size
 from remorph_nb.landmarks import Floats, Indices
 
-ATYPICAL = 0.025  # below this typicality for every group, a fossil belongs to none of them
+ATYPICAL = 0.02  # below this typicality for every group, a fossil belongs to none of them
 LEAST_SHRINKAGE = 0.05
 BORROWED = 5  # a group's usual distance borrows as much as this many specimens from all groups
 

@@ -1,7 +1,7 @@
 """Sorting fossils by their damage, and bringing them to the references' order, side and unit."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -63,6 +63,8 @@ class Damage:
         With the `used` landmarks, and without the animals that these fossils are of.
     left_out : list of str
         The ids of those.
+    own_rows : int ndarray
+        The fossils' own positions among `references`, where one file holds both.
     """
 
     rows: Indices
@@ -71,6 +73,7 @@ class Damage:
     coords: Floats
     references: References
     left_out: list[str]
+    own_rows: Indices = field(default_factory=lambda: np.zeros(0, dtype=np.intp))
 
     def lost(self, frame: Frame) -> tuple[Indices, ...]:
         """Index of the estimated landmarks in the completed set."""
@@ -101,9 +104,9 @@ def _damages(references: References, bones: LandmarkSet, frame: Frame) -> Iterat
     if not len(broken):
         return
     ids = np.array(bones.ids)[broken].tolist()
-    repeats = repeats_of(known, coords[broken], ids, bones.metadata.iloc[broken])
-    # A fossil's own row, in a file that holds the references too, has nothing to give away.
-    repeats &= lost[broken].astype(float) @ ~known.missing.T > 0
+    themselves = repeats_of(known, coords[broken], ids, bones.metadata.iloc[broken])
+    # A fossil's own row, in a file that holds the references too, lacks what is to be estimated.
+    repeats = themselves & (lost[broken].astype(float) @ ~known.missing.T > 0)
     alike: dict[bytes, list[int]] = {}
     for position, state in enumerate(np.hstack([gaps[broken], lost[broken], repeats])):
         alike.setdefault(state.tobytes(), []).append(position)
@@ -116,7 +119,8 @@ def _damages(references: References, bones: LandmarkSet, frame: Frame) -> Iterat
                 f"Without specimen {listed(np.array(ids)[positions])}, the reference"
             )
         left_out = np.array(known.ids)[same].tolist()
-        yield Damage(rows, used, lost[rows[0], used], coords[rows][:, used], others, left_out)
+        own = np.flatnonzero(themselves[positions].any(axis=0)[~same])
+        yield Damage(rows, used, lost[rows[0], used], coords[rows][:, used], others, left_out, own)
 
 
 def _matched(reference: LandmarkSet, fossils: LandmarkSet) -> tuple[LandmarkSet, Indices]:

@@ -54,7 +54,8 @@ def _whole(rehearsal: Rehearsal) -> Floats:
 def measured(rehearsal: Rehearsal, measure: Measure, fossils: Floats, level: float) -> Floats:
     """The estimate and the two ends of its interval, (3, fossils)."""
     misses = np.abs(measure(_whole(rehearsal)) - measure(rehearsal.completed)) / rehearsal.scales
-    margin = conformal_bound(misses[:, None], level, rehearsal.units) * rehearsal.scale(fossils)
+    bound = conformal_bound(misses[:, None], level, rehearsal.units, rehearsal.by_taxon)
+    margin = bound * rehearsal.scale(fossils)
     estimate = measure(fossils)
     margin[margin < 1e-9 * estimate] = 0  # measured on the fossil, but for rounding
     return np.array([estimate, np.maximum(estimate - margin, 0), estimate + margin])
@@ -100,7 +101,7 @@ def predicted(rehearsal: Rehearsal, values: Floats, fossils: Floats, level: floa
     misses = np.empty(len(trait))
     for test in (folds == fold for fold in np.unique(folds)):
         misses[test] = np.abs(trait[test] - regress(~test, completed[test]))
-    margin = conformal_bound(misses[:, None], level, rehearsal.units[known])
+    margin = conformal_bound(misses[:, None], level, rehearsal.units[known], rehearsal.by_taxon)
     estimate = regress(np.ones(len(trait), dtype=bool), _log_sizes(fossils))
     ends = np.array([estimate, estimate - margin, estimate + margin])
     return np.exp(ends) if logarithmic else ends

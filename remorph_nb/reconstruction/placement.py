@@ -25,11 +25,17 @@ from remorph_nb.reconstruction.semilandmarks import Curve
 # against 1 across it. These settle only what the form leaves open, such as a tube's position.
 ALONG_A_CURVE, SPACING_OF_A_CURVE, ALONG_A_SURFACE = 0.03, 0.001, 0.003
 BREAK_PLAY = 0.15  # a rehearsed curve ends up to this share of its preserved length off
-SURFACE_PLAY = 0.025  # a template is stretched over a fragment up to this share off
+SURFACE_PLAY = 0.025  # a rehearsed template is stretched over a fragment up to this share off
+# A template that is bent to a fragment follows some of its features, so its points lie this share
+# of the way from the whole bone's to those of a template that is only scaled.
+TEMPLATE_SHARE = 0.8
+# Surface points may be stretched along the bone as far as whole bones' are: by so many standard
+# deviations, and at most by this share. Any more is the digitiser's doing, and is taken out.
+CREDIBLE_DEVIATIONS, MOST_STRETCH = 2.0, 0.1
 
 
 def _chance(parts: Floats, stream: int) -> Floats:
-    """A number from -1 to 1 per specimen, as good as random, that no pose, unit or order changes."""
+    """A number from -1 to 1 per specimen, as good as random, whatever its pose, unit or order."""
     roughness = np.log(norm(np.diff(parts, axis=1)) / centroid_size(parts))
     return 4 * np.abs(roughness * 1000 * (1 + 0.618 * stream) % 1 - 0.5) - 1
 
@@ -63,7 +69,9 @@ class Placement:
             # An end that is laid out by the bone's length is a little uncertain even if preserved.
             laid_out = np.array([len(anchors) > 1 for anchors in curve.anchors])
             loose = curve.loose_ends(missing)
-            self._curves.append((line, kept, columns, np.where(loose, 1 / loose.sum(), laid_out / 3)))
+            self._curves.append(
+                (line, kept, columns, np.where(loose, 1 / loose.sum(), laid_out / 3))
+            )
             steps = np.linalg.norm(np.diff(line, axis=0, prepend=line[:1]), axis=1)
             spacings.append(np.zeros((count, dims)))
             spacings[-1][columns] = along * centred(np.cumsum(steps)[kept, None])
@@ -71,6 +79,9 @@ class Placement:
             normals = surface_normals(self._bone[surface], self._bone)
             self._free[self._surface] = np.eye(dims) - normals[..., None] * normals[:, None]
             counts[self._surface] = ALONG_A_SURFACE
+            axis = principal_frame(self._part)[:, :1]
+            self._stretch = self._along_surface(centred(self._part) @ axis @ axis.T)
+            spacings.append(self._stretch)
 
         # Least squares for small changes of pose and size, with each curve's spacing left free.
         self._changes = np.concatenate(
@@ -84,6 +95,9 @@ class Placement:
         ridge[len(self._changes) :] = SPACING_OF_A_CURVE / ALONG_A_CURVE
         system += np.diag(ridge * np.diag(system) + 1e-18)
         self._solve = np.linalg.solve(system, weighted)[: len(self._changes)]
+        if surface.any():
+            usual = self._stretch_of(reference[:, ~missing])[2].std()
+            self._credible = np.clip(CREDIBLE_DEVIATIONS * usual, SURFACE_PLAY, MOST_STRETCH)
 
     def _fit(self, parts: Floats) -> Similarity:
         """The map from the template to each of `parts`, (n, preserved, dims)."""
@@ -94,7 +108,7 @@ class Placement:
         return superimpose(self._part, rough.undo(moved), scale=True)
 
     def standardised(self, parts: Floats) -> Floats:
-        """Slide curve points to where the template has them, however they were spaced."""
+        """Slide curve points to where the template has them, and undo an incredible stretch."""
         slid = parts
         for _ in range(2 if self._curves else 0):
             frame = self._fit(slid)
@@ -104,20 +118,34 @@ class Placement:
                 wanted = np.broadcast_to(kept, positions.shape)
                 local[:, columns] = resampled(line, local[:, columns], positions, wanted)
             slid = frame.apply(local)
+        if self._surface.any():
+            frame, local, stretch = self._stretch_of(slid)
+            excess = stretch * (1 - np.exp(-((stretch / self._credible) ** 8)))
+            slid = frame.apply(local - excess[:, None, None] * self._stretch)
         return slid
 
-    def projected(self, parts: Floats, stretch: Floats | float = 0.0) -> Floats:
+    def _stretch_of(self, parts: Floats) -> tuple[Similarity, Floats, Floats]:
+        """The template's fit, the parts in its frame, and how much longer they are spaced (n,)."""
+        frame = self._fit(parts)
+        local = frame.undo(parts)
+        overlap = np.tensordot(local - self._part, self._stretch, 2)
+        return frame, local, overlap / (norm(self._stretch) ** 2 + 1e-24)
+
+    def _along_surface(self, moves: Floats) -> Floats:
+        """The part of `moves` (..., preserved, dims) that slides surface points."""
+        return (moves[..., None, :] @ self._free)[..., 0, :] * self._surface[:, None]
+
+    def projected(self, parts: Floats, stretch: Floats | float = 0.0, share: float = 1.0) -> Floats:
         """Place surface points anew, by projecting those of the fitted template.
 
-        `stretch` (n, 1, 1) first lengthens the template by that share.
+        The template is first lengthened by `stretch` (n, 1, 1), and points go a `share` of the way.
         """
         if not self._surface.any():
             return parts
-        frame, axis = self._fit(parts), principal_frame(self._part)[:, :1]
+        frame = self._fit(parts)
         local = frame.undo(parts)
-        slips = self._part + stretch * (centred(self._part) @ axis @ axis.T) - local
-        free = self._free * self._surface[:, None, None]
-        return frame.apply(local + (slips[:, :, None] @ free)[:, :, 0])
+        slips = share * self._along_surface(self._part - local) + stretch * self._stretch
+        return frame.apply(local + slips)
 
     def on_fragments(self, parts: Floats) -> Floats:
         """Whole bones' preserved points, as someone would place them who had only the fragment.
@@ -125,6 +153,13 @@ class Placement:
         Curves are respaced to a random break, and surfaces get a template's points. No hidden
         landmark takes part.
         """
+        stretch = SURFACE_PLAY * _chance(parts, 2)[:, None, None]
+        return self.projected(self.respaced(parts), stretch, TEMPLATE_SHARE)
+
+    def respaced(self, parts: Floats) -> Floats:
+        """Space the points of each curve evenly up to a random break."""
+        if not self._curves:
+            return parts
         frame = superimpose(self._part, parts, scale=True)
         local = frame.undo(parts)
         play = BREAK_PLAY * np.c_[_chance(parts, 0), _chance(parts, 1)]
@@ -134,4 +169,4 @@ class Placement:
             slips = length * (play * looseness) @ np.array([1 - share, share])
             positions = np.broadcast_to(kept, slips.shape)
             local[:, columns] = resampled(line, local[:, columns], positions, kept + slips)
-        return self.projected(frame.apply(local), SURFACE_PLAY * _chance(parts, 2)[:, None, None])
+        return frame.apply(local)

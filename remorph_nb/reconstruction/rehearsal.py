@@ -14,11 +14,15 @@ from remorph_nb.reconstruction.held_out import score
 
 NEIGHBOURS = 3
 SMOOTHING = 0.15  # the share of a sample's variance that is new, not one reference's error
-SIZE_NOVELTY = 0.1
-PRIOR = 0.5
+SIZE_NOVELTY = 0.2  # a log ratio of sizes counts for this much of a Procrustes distance
+# Taxa are related, and a new one may differ more than any that was held out. So their scores count
+# as at most this many independent ones, for each taxon and in all, which widens the regions.
+MOST_PER_TAXON, MOST_OF_TAXA = 4, 20
 
 
-def conformal_bound(scores: Floats, level: float, units: Indices, dims: int = 1) -> float:
+def conformal_bound(
+    scores: Floats, level: float, units: Indices, by_taxon: bool, dims: int = 1
+) -> float:
     """The value that a new score stays below with probability `level`.
 
     Parameters
@@ -26,7 +30,7 @@ def conformal_bound(scores: Floats, level: float, units: Indices, dims: int = 1)
     scores : ndarray (specimens, scores)
         Held out, and NaN where unknown.
     units : int ndarray (specimens,)
-        Specimens of one animal, or of one taxon, which may miss together.
+        Specimens of one animal or, `by_taxon`, of one taxon, which may miss together.
     dims : int
         Of the normal tail that is assumed past the level that the sample can support.
     """
@@ -40,6 +44,8 @@ def conformal_bound(scores: Floats, level: float, units: Indices, dims: int = 1)
     # of them, as those of a unit miss together or apart.
     spread = ((inside - 0.8 * counts) ** 2).sum() / counts.sum() ** 2
     independent = np.clip(0.16 / (spread + 1e-12), len(counts), counts.sum())
+    if by_taxon:
+        independent = min(independent, MOST_PER_TAXON * len(counts), MOST_OF_TAXA)
     supported = independent / (independent + 1)
     bound = np.nanquantile(scores, min(level / supported, 1.0))
     if level > supported:
@@ -64,6 +70,8 @@ class Rehearsal:
         The fold in which each was left out, and the animal or taxon that it was left out with.
     comparable : callable, optional
         Maps preserved parts (n, preserved, dims) to the form in which they can be compared.
+    by_taxon : bool
+        Whether `units` are taxa, or clusters that stand in for them.
 
     Attributes
     ----------
@@ -82,9 +90,12 @@ class Rehearsal:
         folds: Indices,
         units: Indices,
         comparable: Callable[[Floats], Floats] = np.asarray,
+        by_taxon: bool = False,
     ) -> None:
         self.truth, self.completed, self.missing = truth, completed, missing
         self.rows, self.folds, self.units, self.comparable = rows, folds, units, comparable
+        self.by_taxon = by_taxon
+        self._known_scales: dict[bytes, Floats] = {}
         self.errors = score(truth, missing, completed[:, missing])
         parts = comparable(completed[:, ~missing])
         _, self._part = consensus(standardize(parts, scale=True))
@@ -97,10 +108,16 @@ class Rehearsal:
         x -= x.mean()
         # Shrunk towards the middle of its range, since a small rehearsal says little about it.
         prior = 4 * y.var() + 1e-9
-        self._exponent = np.clip((x @ y + PRIOR * prior) / (x @ x + prior), 0, 1)
-        self.scales = sizes * novelty**self._exponent
+        self._exponent = np.clip((x @ y + 0.5 * prior) / (x @ x + prior), 0, 1)
+        self._usual = np.median(novelty)
+        self.scales = sizes * self._growth(novelty)
         rotations = superimpose(completed[:, ~missing], self._part).rotation
         self._residuals = (truth - completed)[:, missing] @ rotations / self.scales[:, None, None]
+
+    def _growth(self, novelty: Floats) -> Floats:
+        """Past the usual novelty of the rehearsal, the error is taken to grow in proportion."""
+        ratio = novelty / self._usual
+        return np.maximum(ratio, ratio**self._exponent)
 
     def _describe(self, parts: Floats) -> Floats:
         shapes = rotate_onto(standardize(parts, scale=True), self._part).reshape(len(parts), -1)
@@ -113,9 +130,12 @@ class Rehearsal:
         return np.mean(nearest, axis=1, where=np.isfinite(nearest)) + 1e-9
 
     def scale(self, fossils: Floats) -> Floats:
-        """What residuals are multiplied by, (fossils,), for completed (fossils, landmarks, dims)."""
-        forms = self._describe(self.comparable(fossils[:, ~self.missing]))
-        return centroid_size(fossils) * self._novelty(cdist(forms, self._forms)) ** self._exponent
+        """What residuals are multiplied by, (n,), for completed fossils (n, landmarks, dims)."""
+        if (key := fossils.tobytes()) not in self._known_scales:
+            forms = self._describe(self.comparable(fossils[:, ~self.missing]))
+            growth = self._growth(self._novelty(cdist(forms, self._forms)))
+            self._known_scales[key] = centroid_size(fossils) * growth
+        return self._known_scales[key]
 
     def expected_error(self, fossils: Floats) -> Floats:
         """Median in-place error (fossils,)."""
@@ -129,7 +149,8 @@ class Rehearsal:
         usual = np.where(count > 1, total / np.maximum(count, 1), np.nanmax(distances))
         # No specimen sets its own yardstick.
         others = np.where(count > 1, (total - distances) / np.maximum(count - 1, 1), usual)
-        bound = conformal_bound(distances / others, level, self.units, self._part.shape[1])
+        dims = self._part.shape[1]
+        bound = conformal_bound(distances / others, level, self.units, self.by_taxon, dims)
         return self.scale(fossils)[:, None] * (bound * usual)
 
     def displacements(self, fossils: Floats, count: int, seed: int) -> Floats:

@@ -92,7 +92,6 @@ class Stage:
                 self.folds,
                 self.tested,
                 by_taxon=settings["taxon"] == "new",
-                progress="Rehearsing",
             )
         return self._completed[name]
 
@@ -109,6 +108,7 @@ class Stage:
                 self.folds[rows],
                 self.held_out[1][rows],
                 self._training.comparable,
+                by_taxon=self.settings["taxon"] == "new",
             )
 
     def worst_group(self) -> tuple[str, float]:
@@ -135,9 +135,14 @@ class Stage:
         """
         bones, preserved = self.damage.references.bones, ~self.damage.missing
         rows = 1 - bones.missing[:, preserved].mean(axis=1) >= LEAST_PRESERVED
+        rows[self.damage.own_rows] = False
         training = self._training
-        known = training.comparable(training.as_fossils(bones.coords[rows][:, preserved]))
-        return rows, known, training.comparable(self.damage.coords[:, preserved])
+        # The fossils are respaced as the references are, since that smooths their noise a little.
+        known, fossils = (
+            training.comparable(training.as_fossils(coords[:, preserved]))
+            for coords in (bones.coords[rows], self.damage.coords)
+        )
+        return rows, known, fossils
 
     @cached_property
     def affinity(self) -> Affinity:

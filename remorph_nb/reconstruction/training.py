@@ -13,7 +13,6 @@ from remorph_nb.reconstruction.semilandmarks import Semilandmarks
 
 LEAST_PRESERVED, LEAST_LOST = 0.75, 0.5  # the shares of each part that a reference needs to teach
 LEAST_TEACHERS = 3
-MOST_TAUGHT_TWICE = 100
 
 
 def teachers(gaps: Mask, missing: Mask) -> Mask:
@@ -24,7 +23,7 @@ def teachers(gaps: Mask, missing: Mask) -> Mask:
 
 
 class TrainingSet:
-    """References with their gaps filled, and their semilandmarks placed as on a fragment.
+    """References with their gaps filled, and their curves spaced as on a fragment.
 
     Parameters
     ----------
@@ -37,8 +36,8 @@ class TrainingSet:
 
     Attributes
     ----------
-    coords : ndarray (examples, landmarks, dims)
-    units : int ndarray (ways, examples)
+    coords : ndarray (teachers, landmarks, dims)
+    units : int ndarray (ways, teachers)
     """
 
     def __init__(
@@ -55,22 +54,11 @@ class TrainingSet:
                 reference = self._filler.filled
         self.coords, self.units, self._whole = reference, units, reference
         curves, surface = semilandmarks.adrift(missing)
-        if not (curves or surface.any()):
-            return
-        self._placement = Placement(reference, missing, curves, surface)
-        parts = reference[:, ~missing]
-        placed = self.standardised(self._placement.on_fragments(parts))
-        self.coords = reference.copy()
-        self.coords[:, ~missing] = placed
-        if surface.any():
-            # A fossil's surface points lie anywhere between the template's and the whole bone's,
-            # so both are taught; a large sample needs only some of its bones twice.
-            order = np.argsort(np.linalg.norm(parts[:, 0] - parts[:, -1], axis=1))
-            again = order[:: -(-len(order) // MOST_TAUGHT_TWICE)]
-            whole = reference[again]
-            whole[:, ~missing] = self.standardised(parts[again])
-            self.coords = np.vstack([self.coords, whole])
-            self.units = np.hstack([units, units[:, again]])
+        if curves or surface.any():
+            self._placement = Placement(reference, missing, curves, surface)
+            self.coords = reference.copy()
+            respaced = self._placement.respaced(reference[:, ~missing])
+            self.coords[:, ~missing] = self._placement.standardised(respaced)
 
     def filled(self, parts: Floats) -> Floats:
         """Other references' preserved parts (n, preserved, dims), filled from those parts alone."""

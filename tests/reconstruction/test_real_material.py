@@ -89,7 +89,7 @@ def test_incomplete_references_do_not_leak_in_validation():
     coords[10:, 5] = np.nan
     coords[20:, 0] = np.nan
     scores = rm.cross_validate(coords, [1, 2], ["gp"])
-    assert len(scores) == 10
+    assert len(scores) == 30
     alone = rm.LandmarkImputer().fit(np.delete(coords, 3, axis=0))
     miss = alone.transform(broken(coords[3:4], [0, 1])) - coords[3:4]
     assert scores["error_in_place"][3] == pytest.approx(np.linalg.norm(miss) / 2**0.5)
@@ -134,7 +134,7 @@ def infinite():
         (REFERENCE, line(), r"specimen 1 are collinear.*off that line"),
         (REFERENCE, FOSSIL.select("1-11"), r"KNM 7 has 11 landmarks.*Keep a row"),
         (REFERENCE, infinite(), r"Specimen 1, landmark 5 has an infinite.*Correct"),
-        (REFERENCE[:4], FOSSIL, r"4 complete specimens \(1, 2, 3, 4\).*Add"),
+        (REFERENCE[:4], FOSSIL, r"4 complete or nearly.*\(1, 2, 3, 4\).*Add"),
         ([*COORDS[:6], COORDS[6, :11]], FOSSIL, r"specimen 7 has 11.*Keep a row"),
         (REFERENCE, FOSSIL.coords[..., :2], r"2D"),
     ],
@@ -174,9 +174,8 @@ def test_two_groups_leave_one_to_tune_on():
     np.testing.assert_allclose(scores["error_in_place"][12:], errors)
 
 
-def test_only_a_broken_specimen_may_lack_a_group():
-    coords, groups = COORDS.copy(), ["", *["a", "b"] * 14, "a"]
-    with pytest.raises(rm.RemorphError, match="Specimen 1 has no group"):
-        rm.reconstruct(coords, groups=groups)
-    coords[0, :3] = np.nan
-    assert rm.reconstruct(coords, groups=groups).radius()[0, :3].all()
+def test_a_specimen_without_a_group_is_a_group_of_its_own():
+    groups = ["?", *["a", "b"] * 14]
+    result = rm.reconstruct(REFERENCE, FOSSIL, groups=groups)
+    assert sorted(np.bincount(result.stages[0].folds)) == [1, 14, 14]
+    assert list(result.attribution()["group"]) == ["a", "b"]

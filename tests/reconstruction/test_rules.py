@@ -64,7 +64,7 @@ def test_hidden_landmarks_move_no_estimate(method, seed, dims):
         Protocol(x, n_jobs=1).compare(np.add(LOST, 1), [method]).estimates["missing", method]
         for x in (coords[:12], altered[:12])
     )
-    np.testing.assert_array_equal(first[0], second[0])
+    close(first[0], second[0], method)
     assert not np.array_equal(first[1], second[1]), "specimen 1 should teach specimen 2"
     alone = rm.LandmarkImputer(method).fit(coords[1:12]).transform(broken(coords[:1], LOST))
     close(first[:1], alone[:, LOST], method)

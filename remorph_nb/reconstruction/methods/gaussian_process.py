@@ -23,17 +23,22 @@ from remorph_nb.landmarks import Floats, Indices, Mask
 from remorph_nb.reconstruction.methods.base import Method
 from remorph_nb.reconstruction.methods.stacking import stacking_weights
 
-PENALTIES = (0.002, 0.03, 0.3, 3.0)
-SIZE_SHARE = 0.05
+# Each block of features has unit variance, so none of these constants depends on the data's scale.
+PENALTIES = (0.002, 0.03, 0.3, 3.0)  # ridge penalties, from nearly none to nearly the guess alone
+SIZE_SHARE = 0.05  # of log size beside shape: enough for allometry, too little to drown the shape
+# The exponential kernel's squared range, in variances. As its height too, it gives near neighbours
+# about the linear kernel's slope, so that one set of penalties serves both.
 EXPONENTIAL_SCALE = 8.0
-INTERCEPT_VARIANCE = 100.0
+INTERCEPT_VARIANCE = 100.0  # added to each kernel: a nearly flat prior on the mean
+# Floors for shape, shape near the break and log size, which keep a sample without variation from
+# magnifying rounding error.
 LEAST_VARIANCES = (1e-12, 1e-12, 1e-4)
-DECAY = 4.0
-SOFTENING = 0.02
-MOST_BLENDS = 12
-MOST_CONTROLS = 250
-MOST_TUNING = 300
-KRIG = []
+DECAY = 4.0  # a neighbour's say falls with this power of its distance (Shepard's interpolation)
+SOFTENING = 0.02  # added to distances, in radii of the part, since landmarks may coincide
+NEAR_SHARE = 0.05  # this share of the preserved landmarks counts as near the break
+# Beyond these counts, more would cost time and gain no accuracy: missing landmarks with a blend of
+# their own, preserved ones that move the first guesses, and references that tune the blends.
+MOST_BLENDS, MOST_CONTROLS, MOST_TUNING = 16, 250, 300
 
 
 def _spread_out(points: Floats, count: int, leeway: Floats | float = 1.0) -> Indices:
@@ -52,7 +57,7 @@ class _NearTheBreak:
 
     def __init__(self, part: Floats, to_break: Floats) -> None:
         count, dims = part.shape
-        reach = np.sort(to_break)[min(count - 1, max(2, count // 20))]
+        reach = np.sort(to_break)[min(count - 1, max(2, int(NEAR_SHARE * count)))]
         self.weights = np.repeat(np.sqrt(1 / (1 + (to_break / reach) ** 3)), dims)
         motions = infinitesimal_motions(part)
         self.rigid = np.linalg.qr((np.reshape(motions, (len(motions), -1)) * self.weights).T)[0]
@@ -85,7 +90,6 @@ class GaussianProcess(Method):
                 np.zeros_like(nearness),
                 ThinPlateSpline(controls).weights(self.lost_),
                 nearness / nearness.sum(axis=1, keepdims=True),
-                *[k(controls, self.lost_) for k in KRIG],
             ]
         )
 
@@ -97,9 +101,8 @@ class GaussianProcess(Method):
         self.left_over_mean_ = left_over.mean(axis=1, keepdims=True)
         self.left_over_ = left_over - self.left_over_mean_  # (guesses, specimens, missing, dims)
 
-        rows = np.argsort(log_sizes)[
-            np.linspace(0, len(lost) - 1, min(len(lost), MOST_TUNING)).round().astype(int)
-        ]
+        spaced = np.linspace(0, len(lost) - 1, min(len(lost), MOST_TUNING)).round().astype(int)
+        rows = np.argsort(log_sizes)[spaced]
         weights = self._blend(rows, anchors, units)
         nearest = cdist(self.lost_, self.lost_[anchors]).argmin(axis=1)
         self.blend_ = weights[nearest].T.reshape(-1, len(left_over), len(self.lost_))

@@ -20,16 +20,19 @@ class Design:
     break_names: list[str]
 
     @classmethod
-    def of(cls, assemblage: Assemblage, features: str, like: Assemblage | None = None) -> "Design":
-        """Compute a feature set, keeping only what the assemblage `like` also has."""
-        tables = []
-        for compute in (fragment_features, break_features):
-            table = compute(assemblage, features)
-            if like is not None:
-                table = table.loc[:, table.columns.isin(compute(like, features).columns)]
-            tables.append(table)
+    def of(cls, assemblage: Assemblage, features: str) -> "Design":
+        """Compute a feature set."""
+        tables = fragment_features(assemblage, features), break_features(assemblage, features)
         fragments, breaks = (np.ascontiguousarray(table, dtype=float) for table in tables)
         return cls(fragments, breaks, assemblage.owners, *(list(table) for table in tables))
+
+    def shared_with(self, other: "Design") -> "Design":
+        """Only the features that `other` has too."""
+        whole = [name for name in self.fragment_names if name in other.fragment_names]
+        by_break = [name for name in self.break_names if name in other.break_names]
+        fragments = self.fragments[:, np.isin(self.fragment_names, whole)]
+        breaks = self.breaks[:, np.isin(self.break_names, by_break)]
+        return Design(fragments, breaks, self.owners, whole, by_break)
 
     def __getitem__(self, keep: np.ndarray) -> "Design":
         """The fragments under a mask (n,), with all their breaks."""

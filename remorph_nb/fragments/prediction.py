@@ -82,10 +82,8 @@ def classify_assemblage(
         )
     target, groups = names.index(agent), reference.groups()
     held_out(groups, agents, seed)  # error rates need each agent in more than one group
-    known, fresh = (
-        Design.of(reference, features, like=new),
-        Design.of(new, features, like=reference),
-    )
+    known, fresh = Design.of(reference, features), Design.of(new, features)
+    known, fresh = known.shared_with(fresh), fresh.shared_with(known)
     model = TwoLevelClassifier(seed).fit(known, agents, groups)
     probabilities = model.predict_proba(fresh)
     predicted = probabilities.argmax(axis=1)

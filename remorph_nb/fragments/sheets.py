@@ -122,11 +122,12 @@ def read_sheet(
     elif repeated.any():
         raise rows_error(table, repeated, "a break has several rows. Give each its own number.")
     elif "Angle" in angles and "Mean" not in measures:
+        require_filled(table, angles[["Angle"]])
         measures["Mean"] = angles["Angle"]
     return replace(sheet, breaks=_one_value_each(table, rows, measures), cautions=cautions)
 
 
-def table_of(source: str | Path | pd.DataFrame, decimal: str | None) -> pd.DataFrame:
+def table_of(source: str | Path | pd.DataFrame, decimal: str | None = None) -> pd.DataFrame:
     """The text cells of a data frame, or of a file without its rows of totals."""
     if isinstance(source, pd.DataFrame):
         return text_table(source, "The table")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,18 @@ from remorph_nb.fragments.assemblage import CURVE_MEASURES, MESH_MEASURES, Assem
 from remorph_nb.fragments.measures import curve_measures, mesh_measures
 from remorph_nb.fragments.reading import read_assemblage
 from remorph_nb.fragments.scans import SIMULATED, Scans, open_tracer
-from remorph_nb.fragments.sheets import END_COORDINATES, KEYS, LENGTH_POWERS, require_filled
+from remorph_nb.fragments.sheets import (
+    END_COORDINATES,
+    KEYS,
+    LENGTH_POWERS,
+    require_filled,
+    table_of,
+)
 from remorph_nb.fragments.tracing import Break, Tracer
 from remorph_nb.io.atomic import write_atomically
 from remorph_nb.landmarks import Floats
 from remorph_nb.runner import Piece, run_tasks
-from remorph_nb.tables.reading import numbers, read_table, require_column
+from remorph_nb.tables.reading import numbers, require_column
 from remorph_nb.tables.spreadsheet import csv_text, restored
 
 _MEASURES = ["Angle", "Radius", *"xyz", *END_COORDINATES, *CURVE_MEASURES, *MESH_MEASURES]
@@ -51,7 +58,7 @@ class Survey:
     @classmethod
     def read(cls, path: str | Path) -> "Survey":
         """Reopen a saved list."""
-        table = read_table(path)
+        table = table_of(path)
         found = {require_column(table, _SAVED_AS.get(name, name)): name for name in _MEASURES}
         found[require_column(table, "BreakNo")] = "BreakNo"
         angles = table.map(restored).assign(**{head: numbers(table, head) for head in found})
@@ -69,6 +76,10 @@ class Survey:
 
     def assemblage(self) -> Assemblage:
         """The measured fragments, ready for `classify_assemblage`."""
+        return self._assemblage
+
+    @cached_property
+    def _assemblage(self) -> Assemblage:
         measured = read_assemblage(self.table())
         caution = (
             "The number of breaks weighs on the result. Check that edges were divided as in the "
@@ -121,7 +132,7 @@ class Survey:
                 known = listed(rows["BreakNo"].unique(), 30) or "none"
                 raise RemorphError(f"{fragment} has no break {number}. Its breaks are: {known}.")
             rows = rows[rows["BreakNo"] == number]
-        return replace(self, angles=self.angles.drop(rows.index))
+        return replace(self, angles=self.angles.drop(rows.index)) if len(rows) else self
 
     def updated(self, other: "Survey") -> "Survey":
         """Add the fragments of another list, which replace those of the same name."""

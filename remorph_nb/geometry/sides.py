@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from remorph_nb.geometry.resistant import resistant_alignment
 from remorph_nb.geometry.rigid import norm
 from remorph_nb.landmarks import Floats, Indices, Mask
 
@@ -88,7 +87,7 @@ def peers_with(parts: Floats) -> Mask:
     return counts >= max(0.75 * counts.max(initial=0), min(parts.shape[1], parts.shape[2] + 2))
 
 
-def side_against(reference: Floats, fossils: Floats, template: Floats | None = None) -> Indices:
+def side_against(reference: Floats, fossils: Floats, template: Floats) -> Indices:
     """+1 where a fossil is of the references' side, -1 where mirrored, and 0 where unclear.
 
     All are unclear if this part fails to tell the references' own side.
@@ -98,11 +97,9 @@ def side_against(reference: Floats, fossils: Floats, template: Floats | None = N
     reference : ndarray (specimens, preserved, dims)
         Of one side. NaN is allowed.
     fossils : ndarray (fossils, preserved, dims)
-    template : ndarray (preserved, dims), optional
-        The references' median shape, on their side.
+    template : ndarray (preserved, dims)
+        The references' median shape, of either side.
     """
-    if template is None:
-        template = resistant_alignment(reference)[1]
     own, theirs = handedness(reference, template), handedness(fossils, template)
     typical = np.median(own.evidence)
     weakest = np.quantile(np.sign(typical) * own.evidence, 0.05, method="lower")

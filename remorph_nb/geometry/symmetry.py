@@ -20,6 +20,7 @@ from remorph_nb.geometry.sides import mirror
 from remorph_nb.landmarks import Floats, Indices, LandmarkSet, Mask
 from remorph_nb.tables.reading import table_blocks
 from remorph_nb.tables.source import Source
+from remorph_nb.tables.vocabulary import left_or_right
 
 # A mirrored landmark of the median shape meets its partner if it comes within both of these.
 SHARE_OF_SPACING, SHARE_OF_RADIUS = 0.3, 0.06
@@ -66,7 +67,8 @@ def _rows(pairs: Any) -> list[list[Any]]:
         table = pd.concat(
             list(table_blocks(Source.open(pairs), None, None, headings_optional=True))
         )
-        pairs = table.iloc[:, -2:]  # R writes row names first
+        sided = [heading for heading in table.columns if left_or_right(heading)]
+        pairs = table[sided] if len(sided) == 2 else table.iloc[:, -2:]  # R puts row names first
     elif isinstance(pairs, str):
         pairs = [pair.split("/") for pair in re.split("[,;]", pairs) if pair.strip()]
     pairs = pairs.to_numpy() if isinstance(pairs, pd.DataFrame) else pairs

@@ -49,7 +49,7 @@ def test_real_crania_have_their_published_pairs_and_other_bones_none(shared):
 
 def test_pairs_may_be_listed_in_many_ways(tmp_path):
     table, names = pd.DataFrame(PAIRS, columns=["left", "right"]), list("abcdefghijklmnopqr")
-    table.to_csv(tmp_path / "from R.csv", sep=";")
+    table.assign(note="checked").to_csv(tmp_path / "from R.csv", sep=";")
     table.to_csv(tmp_path / "bare.csv", header=False, index=False)
     text = ", ".join(f"{names[a]}/{b + 1}" for a, b in zip(LEFT, RIGHT, strict=True))
     bones = rm.LandmarkSet(skulls(), names=names)

@@ -55,10 +55,10 @@ class Plate:
         self._layers: list[str] = []
         self._key: list[tuple[str, str]] = []
 
-    def _on_page(self, points: Floats) -> Floats:
-        """Positions (views, n, 2), with y downwards."""
+    def _on_page(self, points: Floats) -> list[Floats]:
+        """Positions (n, 2) in each view, with y downwards."""
         seen = np.array([points @ view[:, :2] for view in self._frames])
-        return seen * [self._scale, -self._scale] + self._origins[:, None]
+        return list(seen * [self._scale, -self._scale] + self._origins[:, None])
 
     def dots(self, points: Floats, name: str, colour: str, size: float = 5) -> None:
         """Landmarks."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -103,7 +103,7 @@ def cloud_figure(supplement: "Supplement", rows: Sequence[int]) -> go.Figure:
         reference = replace(reference, coords=GapFiller(reference.coords).filled)
     ordination = Ordination(space).fit(reference)
     labels = result.references.labels
-    groups = None if labels is None else np.where(labels == "", None, labels)[whole]
+    groups: Any = None if labels is None else [label or None for label in labels[whole]]
     title = f"Plausible completions in {space} space: {reference.label}"
     marks = {"best estimate": ordination.project(estimates[:, shared])}
     figure = ordination_figure(ordination, groups, reference.ids, marks, title)

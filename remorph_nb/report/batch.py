@@ -49,8 +49,10 @@ def read_parameter_table(
         if heading_key(heading) not in spellings:
             raise unknown(f"column of {path.name}:", heading, spellings.values())
     table.columns = [spellings[heading_key(heading)] for heading in table.columns]
-    if table.columns.has_duplicates or table.empty:
-        raise RemorphError(f"{path.name} needs one column per parameter, and at least one row.")
+    if len(twice := table.columns[table.columns.duplicated()]):
+        raise RemorphError(f"{path.name} has two columns headed {twice[0]!r}. Keep one.")
+    if table.empty:
+        raise RemorphError(f"{path.name} has no rows below its headings.")
     return table, faults
 
 
@@ -109,7 +111,9 @@ def run_batch(
     with replacing(out, inputs, expected) as staging, ThreadPoolExecutor(workers) as pool:
         attempts = pool.map(attempt, range(len(rows)))
         outcomes = list(tqdm(attempts, "Reports", total=len(rows), disable=None))
-        page = TEMPLATES.get_template("index.html").render(name=name, outcomes=outcomes)
+        page = TEMPLATES.get_template("index.html").render(
+            title=f"Reports: {name}", outcomes=outcomes
+        )
         (staging / "index.html").write_text(page, encoding="utf-8")
     return outcomes
 

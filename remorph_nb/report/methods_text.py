@@ -100,10 +100,9 @@ class MethodsText:
 
     def _landmark_method(self) -> Iterator[str]:
         result, case, settings = self._result, self._supplement.case, self._result.settings
-        counts = result.estimated.sum(axis=1)
         yield (
-            f"We estimated {counted(counts.sum(), 'missing landmark')} on "
-            f"{counted(np.count_nonzero(counts), 'specimen')} by "
+            f"We estimated {counted(int(result.estimated.sum()), 'missing landmark')} on "
+            f"{counted(len(self._supplement.rows), 'specimen')} by "
             f"{self._method(settings['method'])}, using remorph-nb {__version__}."
         )
         if settings["method"].startswith("re-"):

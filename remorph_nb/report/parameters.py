@@ -8,8 +8,6 @@ from typing import Any, NamedTuple
 from remorph_nb.errors import RemorphError, unknown
 from remorph_nb.report.sequels import with_sequel
 
-_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-
 
 class Parameter(NamedTuple):
     """A line of a parameters cell."""
@@ -80,12 +78,16 @@ def _typed(name: str, value: Any, default: Any) -> Any:
         return list(value) if isinstance(value, tuple) else value
     try:
         if isinstance(default, bool):
-            return _TRUTH[value.strip().lower()]
+            from remorph_nb.tables.vocabulary import yes_or_no  # which loads pandas
+
+            if (answer := yes_or_no(value)) is None:
+                raise ValueError(value)
+            return answer
         if isinstance(default, list):
             parts = [part.strip(" '\"") for part in value.strip("[] ").split(",")]
             return [_typed(name, part, default[0] if default else "") for part in parts if part]
         return value if default is None else type(default)(value)
-    except (KeyError, TypeError, ValueError) as error:
+    except (TypeError, ValueError) as error:
         kinds = {bool: "true or false", int: "a whole number", float: "a number"}
         expected = kinds.get(type(default), f"like {default!r}")
         raise RemorphError(f"Parameter {name} must be {expected}, not {value!r}.") from error

@@ -37,7 +37,7 @@ def run_reconstruction(given: Mapping[str, Any], out: Path, settings: Path | Non
     if "fossils" not in earlier:  # a command is never taken for practice
         values["fossils"] = values["fossils"] or values["reference"]
 
-    def taken_by(step: Callable[..., Any], *others: str) -> dict[str, Any]:
+    def taken_by(step: Callable[..., Any]) -> dict[str, Any]:
         return {name: values[name] for name in signature(step).parameters if name in values}
 
     inputs = named_paths(values[name] for name in FILE_PARAMETERS)
@@ -46,7 +46,7 @@ def run_reconstruction(given: Mapping[str, Any], out: Path, settings: Path | Non
         warnings.catch_warnings(action="ignore", category=MixedSidesWarning),  # it is in the notes
     ):
         case = open_case(**taken_by(open_case)).broken(**taken_by(Case.broken))
-        bones = {"reference": case.reference, "fossils": case.fossils}
+        bones: dict[str, Any] = {"reference": case.reference, "fossils": case.fossils}
         result = reconstruct(**taken_by(reconstruct) | bones)
         supplement = Supplement(result, case, **taken_by(Supplement))
         supplement.write_into(staging)

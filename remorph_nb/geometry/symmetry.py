@@ -93,12 +93,13 @@ def _named(pairs: Indices) -> str:
 
 
 def describe_partners(partners: Indices) -> str:
-    """A sentence that lists the pairs."""
+    """Sentences that list the pairs, for a methods paragraph."""
     positions = np.arange(len(partners))
     pairs = np.c_[positions, partners][partners > positions]
     return (
         f"The form was taken to be bilaterally symmetric, with {np.sum(partners == positions)} "
-        f"landmarks on the midline and {len(pairs)} pairs ({_named(pairs)})."
+        f"landmarks on the midline and {len(pairs)} pairs ({_named(pairs)}). The mirror image of "
+        "a preserved landmark served as evidence for its lost partner (reflected relabelling)."
     )
 
 

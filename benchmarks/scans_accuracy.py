@@ -1,7 +1,8 @@
 """The accuracy tables of docs/scans.md: ``python benchmarks/scans_accuracy.py TABLE [humerus]``.
 
-TABLE is errors, regions or faults. Every piece is cut from a raw scan that the references lack, is
-given a random pose, and is mirrored in one case out of three. The femora need REMORPH_DATA.
+TABLE is errors, faults, or for the regions a value of `taxon`: new or known. Every piece is cut
+from a raw scan that the references lack, is given a random pose, and is mirrored in one case out
+of three. The femora need REMORPH_DATA.
 """
 
 import os
@@ -90,7 +91,7 @@ def errors(scans, distal, reference, damages: dict) -> Iterator[dict]:
     """Leave one out."""
     for row, scan in enumerate(scans):
         cases = [
-            trial(scan, distal[row], reference.coords[row], damage, 100 * row + number + row % 3)
+            trial(scan, distal[row], reference.coords[row], damage, 100 * row + number)
             for number, damage in enumerate(damages.values())
         ]
         others = reference[np.arange(len(scans)) != row]
@@ -99,7 +100,7 @@ def errors(scans, distal, reference, damages: dict) -> Iterator[dict]:
             yield {"piece": name} | judged(result, number, cases[number])
 
 
-def regions(scans, distal, reference) -> Iterator[dict]:
+def regions(scans, distal, reference, taxon: str) -> Iterator[dict]:
     """Five folds. To save time, the like pieces of a fold share the first one's searches."""
     folds = np.arange(len(scans)) % FOLDS
     for fold in range(FOLDS):
@@ -109,7 +110,9 @@ def regions(scans, distal, reference) -> Iterator[dict]:
             for number, damage in enumerate(SCENARIOS.values())
             for row in rows
         ]
-        result = rm.reconstruct(reference[folds != fold], [case["piece"] for case in cases])
+        result = rm.reconstruct(
+            reference[folds != fold], [case["piece"] for case in cases], taxon=taxon
+        )
         pairs = zip(result.damages, result.fragments, strict=True)
         result.stages = [ScanStage(damage, result.settings, piece.cut) for damage, piece in pairs]
         rehearse(result.stages[:: len(rows)])
@@ -133,7 +136,9 @@ def regions(scans, distal, reference) -> Iterator[dict]:
 def table(name: str, data: tuple) -> pd.DataFrame:
     """Medians of lengths in mm, and means of shares."""
     damages = FAULTS if name == "faults" else SCENARIOS
-    rows = pd.DataFrame(regions(*data) if name == "regions" else errors(*data, damages))
+    rows = pd.DataFrame(
+        regions(*data, name) if name in ("new", "known") else errors(*data, damages)
+    )
     lengths = {"surface error", "scaled mean bone", "length error", "half width"}
     how = {column: "median" if column in lengths else "mean" for column in rows.columns[1:]}
     return rows.groupby("piece", sort=False).agg(how).round(3)

@@ -65,8 +65,8 @@ def register_scans(
     LandmarkSet
         The landmarks, then the surface points, each lying on its scan and in its frame, and the
         surface's `faces`. The metadata gain ``fit_distance`` (the mean distance from the scan to
-        its registered surface), ``fit_strain`` (the standard deviation of the log stretch of the
-        template's edges) and ``poor_fit``.
+        its registered surface), ``fit_strain`` (the log stretch that 1% of the template's edges
+        exceed, size apart) and ``poor_fit``.
     """
     if points not in POINTS:
         raise RemorphError(f"points is {points!r}; give a whole number from 300 to 5,000.")
@@ -217,12 +217,13 @@ def _register(template: Template, scan: Piece, landmarks: Floats) -> dict[str, A
         np.linalg.norm(points[template.faces] - points[np.roll(template.faces, 1, 1)], axis=2)
         for points in (template.points, xyz)
     )
+    stretch = np.log(after / before + 1e-3)
     return {
         "xyz": xyz,
         "mirrored": mirrored,
         "distance": distance,
         "relative_distance": distance / after.mean(),
-        "strain": np.log(after / before + 1e-3).std(),
+        "strain": np.quantile(np.abs(stretch - np.median(stretch)), 0.99),
     }
 
 

@@ -27,6 +27,7 @@ UNSEEN_VARIATION = [(0.4, 1.0), (0.12, 0.7)]
 FREE_SIZE = 0.02  # the standard deviation of size that goes with no change of shape
 PATCHES = 800  # a whole surface counts as this many independent observations
 NORMAL_ERROR = 0.25  # radians
+POSE_DAMPING = 0.4  # keeps a step finite where a piece could slide or spin freely
 VOXELS = 300_000
 # The most that a point can cost. Fracture faces and inner walls lie inside the bone, and are
 # commoner than the matrix that lies outside it.
@@ -149,7 +150,7 @@ class ShapeModel:
         rank = modes.shape[2]
         grown = np.pad(fits.coefficients, ((0, 0), (0, rank - fits.coefficients.shape[1])))
         fits, each = replace(fits, coefficients=grown), np.arange(len(grown))[:, None]
-        prior = np.diag(np.append(np.ones(rank), np.full(6, 1e-3)))
+        prior = np.diag(np.append(np.ones(rank), np.full(6, POSE_DAMPING)))
         worth = PATCHES * cloud.area / self.area / len(cloud.points)
         nearest = self.nearest(cloud.points @ fits.turn + fits.shift)
         for step, slack in enumerate([*slacks, slacks[-1]]):
@@ -163,16 +164,14 @@ class ShapeModel:
                 break
             centre = points.mean(axis=1, keepdims=True)
             along_modes = (across[:, :, None].astype(np.float32) @ modes[nearest])[:, :, 0]
-            along_pose = [np.cross(across, points - centre) * 0.05, -across * 0.05 * self.radius]
+            along_pose = [np.cross(across, points - centre), -across * self.radius]
             design = np.dstack([along_modes, *along_pose])
             weighted = design.mT * (worth * weights / error**2)[:, None]
             pull = weighted @ gaps[..., None]
             pull[:, :rank, 0] -= fits.coefficients
             change = np.linalg.solve(weighted @ design + prior, pull)[..., 0]
-            spin = Rotation.from_rotvec(0.05 * change[:, -6:-3]).as_matrix().mT
-            shift = (
-                (fits.shift - centre) @ spin + centre + 0.05 * self.radius * change[:, None, -3:]
-            )
+            spin = Rotation.from_rotvec(change[:, -6:-3]).as_matrix().mT
+            shift = (fits.shift - centre) @ spin + centre + self.radius * change[:, None, -3:]
             fits = Fits(fits.turn @ spin, shift, fits.coefficients + change[:, :rank], fits.cost)
         return replace(fits, cost=worth * costs.sum(axis=1) + (fits.coefficients**2).sum(axis=1))
 

@@ -23,7 +23,7 @@ def test_from_uploaded_scans_to_a_downloaded_bone(live, tmp_path):
     notebook.shows("Save it in their unit")
     notebook.upload("Fragment", tmp_path / "piece.obj")
     notebook.shows("The whole bone of this fragment is not known")
-    notebook.press("Rehearse")
+    notebook.body.get_by_role("button", name="Rehearse").click()
     notebook.shows("such pieces were placed rightly")
     bone = read_mesh(notebook.download("Download the whole bone"))
     assert np.linalg.norm(bone.centroid - fossil.centroid) < 20

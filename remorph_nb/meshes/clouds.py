@@ -116,6 +116,14 @@ class Scan:
         """For finding points of `cloud`."""
         return KDTree(self.cloud.points, balanced_tree=False)
 
+    def outer_mesh(self) -> Trimesh:
+        """The mesh without the triangles around which most points are hidden."""
+        if len(self.hidden) < 0.01 * SAMPLES:
+            return self.mesh
+        tree = KDTree(np.vstack([self.hidden, self.cloud.points]))
+        seen = tree.query(self.mesh.triangles_center, 5)[1] >= len(self.hidden)
+        return Trimesh(self.mesh.vertices, self.mesh.faces[seen.mean(axis=1) > 0.5], process=False)
+
     def project(self, points: Floats) -> Floats:
         """The nearest points (n, 3) on the outer surface, from the triangles of nearby samples."""
         candidates = 8

@@ -56,6 +56,7 @@ class Mender:
 
     def mend(self, cloud: Cloud, side: int = 0) -> Mended:
         """Complete a piece of the references' side (+1), the other (-1), or either (0)."""
+        side = 1 if self.model.is_symmetric else side
         whole = clean = cloud[:FITTED_POINTS]
         fits, matrix = self._search.place(clean, side), np.zeros((0, 3))
         for _ in range(2):

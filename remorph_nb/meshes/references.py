@@ -92,7 +92,7 @@ def register_scans(
     if first is None:
         raise RemorphError("No scan has all the landmarks. Place them all on at least one.")
     with one_thread():
-        vertices, faces = remeshed(_mesh(loaded[first]), points)
+        vertices, faces = remeshed(Scan(_mesh(loaded[first])).outer_mesh(), points)
         faces = faces + placed.shape[1]
         start = Template(np.vstack([placed.coords[first], vertices]), faces)
         trial = register(typical[:SCANS_IN_TEMPLATE].tolist(), start)

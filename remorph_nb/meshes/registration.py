@@ -36,7 +36,9 @@ FINE_STEPS = [(40, 400, 0.015)] * 3 + [(90, 700, 0.01)] * 3 + [(160, 1200, 0.006
 NORMAL_WEIGHT = 0.06  # the distance that a difference of one radian between normals counts as
 LANDMARK_ERROR = 0.01
 HOLE = 0.012  # how far from the scan a point must end up to be left there
-CLEARLY_BETTER = 0.8  # a scan is a mirror image only if that cuts the misfit to this share
+# A scan is a mirror image only if that cuts the misfit to this share, and then by this much more.
+# A symmetric bone fits both ways, and mirroring it would exchange its left and right.
+CLEARLY_BETTER, BEYOND_CHANCE = 0.8, 15
 
 
 def smooth_fields(points: Floats, scales: Sequence[tuple[float, float]], count: int) -> Floats:
@@ -94,7 +96,7 @@ class Template:
             )
             for side in sides
         )
-        mirrored = bool(opposite.misfit < CLEARLY_BETTER * same.misfit)
+        mirrored = bool(opposite.misfit < CLEARLY_BETTER * same.misfit - BEYOND_CHANCE)
         fitted = self._bend(opposite if mirrored else same, FINE_STEPS)
         back = superimpose(fitted.cloud.points, sides[mirrored][0].points, scale=True)
         points = back.apply(self._settle(fitted))

@@ -28,6 +28,7 @@ FREE_SIZE = 0.02  # the standard deviation of size that goes with no change of s
 PATCHES = 800  # a whole surface counts as this many independent observations
 NORMAL_ERROR = 0.25  # radians
 POSE_DAMPING = 0.4  # keeps a step finite where a piece could slide or spin freely
+SYMMETRIC = 1.2  # the mean cost of a point of the mirror image
 VOXELS = 300_000
 # The most that a point can cost. Fracture faces and inner walls lie inside the bone, and are
 # commoner than the matrix that lies outside it.
@@ -116,6 +117,15 @@ class ShapeModel:
         vertex[tuple(((self.mean[self.surface] - corner) / step).astype(int).T)] = self.surface
         nearest = distance_transform_edt(vertex < 0, return_distances=False, return_indices=True)
         return corner, step, vertex[tuple(nearest)]
+
+    @cached_property
+    def is_symmetric(self) -> bool:
+        """Whether the mean form is its own mirror image, as a skull's is, and so has no side."""
+        rows = self.surface[:: 1 + len(self.surface) // 300]
+        cloud = Cloud(self.mean[rows], self.normals[rows], self.area)
+        reflections = np.eye(3) * (1 - 2 * np.eye(3))[:, None]
+        fits = Fits(reflections, np.zeros((3, 1, 3)), np.zeros((3, 1)), np.zeros(3))
+        return bool(self.refine(fits, cloud, 1, [8, 6, 4, 2, 2]).cost.min() < SYMMETRIC * PATCHES)
 
     def nearest(self, points: Floats) -> Indices:
         """A vertex of the mean form that is about the nearest to each of `points` (..., 3)."""

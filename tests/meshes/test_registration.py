@@ -7,12 +7,14 @@ from trimesh.creation import icosphere
 from trimesh.proximity import closest_point
 
 import remorph_nb as rm
+from remorph_nb.geometry.sides import mirrored_specimens
 from remorph_nb.meshes import write_mesh
 from remorph_nb.meshes.clouds import Scan, scatter
 from remorph_nb.meshes.files import coarsened
 from remorph_nb.meshes.references import surface_of
 from remorph_nb.simulation.bones import simulate_bones
 from remorph_nb.simulation.scans import break_scan, simulate_scans
+from remorph_nb.simulation.solids import ellipsoid, rod, sculpt, triangulate
 
 BONES = simulate_bones("humerus", per_group=2)[:7].select("1-40")
 MIRRORED, COARSE, HOLLOW, BROKEN = 2, 3, 4, 6
@@ -112,3 +114,25 @@ def test_curved_samples_of_a_coarse_ball_lie_on_the_sphere():
         for curve in (False, True)
     )
     assert np.abs(curved).mean() < flat.mean() / 10
+
+
+def test_a_symmetric_hollow_bone_has_no_inner_template_and_no_side():
+    random, scans = np.random.default_rng(0), []
+    for _ in range(6):
+        brain, face, cheek = random.normal(1, 0.05, (3, 3)) * [
+            (40, 55, 42),
+            (18, 30, 16),
+            (12,) * 3,
+        ]
+        parts = [ellipsoid((0, 0, 0), brain), ellipsoid((0, 52, -22), face)]
+        parts += [ellipsoid((x, 30, -20), cheek) for x in (-34, 34)]
+        hollows = [ellipsoid((0, 0, 0), brain - 8), rod((0, -10, 0), (0, -10, -60), 6, 6)]
+        solid = sculpt(parts, hollows, fillet=1.5)
+        scans.append(Trimesh(*triangulate(solid, np.full(3, -75.0), np.full(3, 100.0), 3.5)))
+    skulls = rm.register_scans(scans, points=500, n_jobs=1)
+    assert np.mean(np.linalg.norm(skulls.coords / (40, 55, 42), axis=2) < 0.85) < 0.02
+    assert not mirrored_specimens(skulls.coords).any()
+    half = scans[0].submesh([scans[0].triangles_center[:, 0] > 5], append=True)
+    mended = rm.reconstruct(skulls[1:], [half]).fragments[0].mended
+    assert not mended.mirrored.any()
+    assert np.linalg.norm(mended.bones[0] - skulls.coords[0], axis=1).mean() < 3

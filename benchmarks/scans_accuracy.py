@@ -1,8 +1,8 @@
 """The accuracy tables of docs/scans.md: ``python benchmarks/scans_accuracy.py TABLE [humerus]``.
 
 TABLE is errors, faults, or for the regions a value of `taxon`: new or known. Every piece is cut
-from a raw scan that the references lack, is given a random pose, and is mirrored in one case out
-of three. The femora need REMORPH_DATA.
+from a raw scan that the references lack, is given a random pose, and is mirrored with a probability of
+one third. The femora need REMORPH_DATA.
 """
 
 import os
@@ -56,7 +56,7 @@ def sample(bone: str) -> tuple[list[Trimesh], np.ndarray, rm.LandmarkSet]:
 
 def trial(scan: Trimesh, distal: np.ndarray, points: np.ndarray, damage: dict, seed: int) -> dict:
     """A piece of a scan in a new pose, with the truth about it in that pose."""
-    mirrored = seed % 3 == 0
+    mirrored = np.random.default_rng(seed).random() < 1 / 3
     pose = np.eye(4)
     pose[:3, :3] = Rotation.random(random_state=seed).as_matrix() * (-1 if mirrored else 1)
     pose[:3, 3] = np.random.default_rng(seed).uniform(-300, 300, 3)
@@ -88,8 +88,8 @@ def judged(result, row: int, case: dict) -> dict:
 
 
 def errors(scans, distal, reference, damages: dict) -> Iterator[dict]:
-    """Leave one out."""
-    for row, scan in enumerate(scans):
+    """Leave one out: each bone, or for the faults each third one."""
+    for row, scan in list(enumerate(scans))[:: 3 if damages is FAULTS else 1]:
         cases = [
             trial(scan, distal[row], reference.coords[row], damage, 100 * row + number)
             for number, damage in enumerate(damages.values())

@@ -7,7 +7,6 @@ from trimesh.creation import icosphere
 from trimesh.proximity import closest_point
 
 import remorph_nb as rm
-from remorph_nb.geometry.sides import mirrored_specimens
 from remorph_nb.meshes import write_mesh
 from remorph_nb.meshes.clouds import Scan, scatter
 from remorph_nb.meshes.files import coarsened
@@ -131,7 +130,7 @@ def test_a_symmetric_hollow_bone_has_no_inner_template_and_no_side():
         scans.append(Trimesh(*triangulate(solid, np.full(3, -75.0), np.full(3, 100.0), 3.5)))
     skulls = rm.register_scans(scans, points=500, n_jobs=1)
     assert np.mean(np.linalg.norm(skulls.coords / (40, 55, 42), axis=2) < 0.85) < 0.02
-    assert not mirrored_specimens(skulls.coords).any()
+    assert np.linalg.norm(skulls.coords - skulls.coords[0], axis=2).mean(axis=1).max() < 10
     half = scans[0].submesh([scans[0].triangles_center[:, 0] > 5], append=True)
     mended = rm.reconstruct(skulls[1:], [half]).fragments[0].mended
     assert not mended.mirrored.any()

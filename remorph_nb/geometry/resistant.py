@@ -32,7 +32,7 @@ def trust(offsets: Floats, tolerance: float) -> Floats:
     return np.nan_to_num(1 / (1 + squares / (tolerance**2 * usual + TINY)) ** 2)
 
 
-def _shares(weights: Floats) -> Floats:
+def _shares(weights: Floats | Mask) -> Floats:
     return (weights / np.maximum(weights.sum(axis=1, keepdims=True), TINY))[:, None]
 
 

@@ -85,7 +85,7 @@ def test_cautions(trial):
     odd[1] *= 2
     cautions = rm.reconstruct(truth[2:60], odd, confirm=True).cautions
     assert "outside the variation" in cautions["1"][0]
-    assert "largest" in cautions["2"][0]
+    assert "largest" in cautions["2"][-1]
     generator = np.random.default_rng(0)
     noise_only = generator.normal(0, 10, (12, 3)) + generator.normal(0, 0.2, (40, 12, 3))
     hopeless = rm.reconstruct(noise_only[1:], broken(noise_only[:1], [0, 1, 2, 3]), "tps")

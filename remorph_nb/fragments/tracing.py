@@ -128,24 +128,23 @@ class Tracer:
         points = self._vertices[path]
         straightened = uniform_filter1d(points, 3, axis=0, mode="nearest")  # edges zigzag
         along = np.append(0, np.linalg.norm(np.diff(straightened, axis=0), axis=1).cumsum())
-        radius = min([radius, *(usual for most, usual in USUAL_RADII.items() if along[-1] < most)])
-        marks = np.linspace(0, along[-1], max(2, round(along[-1] / radius)) + 1)[1:-1]
-        places = np.unique(abs(along - marks[:, None]).argmin(axis=1))
-        return Break(points[[0, -1]], tuple(self._angle(point, radius) for point in points[places]))
+        usual = min([radius, *(size for most, size in USUAL_RADII.items() if along[-1] < most)])
+        marks = np.linspace(0, along[-1], max(2, round(along[-1] / usual)) + 1)[1:-1]
+        places = points[np.unique(abs(along - marks[:, None]).argmin(axis=1))]
+        return Break(points[[0, -1]], tuple(self._angle(place, usual, radius) for place in places))
 
-    def _angle(self, point: Floats, radius: float) -> Angle:
-        """With the largest radius whose patch holds just two faces, if there is one."""
-        angles: list[Angle] = []
-        refusals = []
-        for size in (radius, *(usual for usual in (2.0, 1.5, 1.0) if usual < radius)):
+    def _angle(self, point: Floats, usual: float, largest: float) -> Angle:
+        """With the usual radius, less if that takes in a third face, or more on a coarse mesh."""
+        angles = []
+        for radius in (usual, *(size for size in reversed(USUAL_RADII.values()) if size < usual)):
             try:
-                angles.append(self.goniometer.measure(point, size))
-            except RemorphError as refusal:
-                refusals.append(refusal)
-            if angles and angles[-1].roughness < ROUGHEST * angles[-1].radius:
+                angles.append(self.goniometer.measure(point, radius))
+            except RemorphError:  # too few vertices
+                break
+            if angles[-1].roughness < ROUGHEST * radius:
                 break
         if not angles:
-            raise refusals[0]
+            return self.goniometer.measure(point, largest)
         return min(angles, key=lambda angle: angle.roughness / angle.radius)
 
 

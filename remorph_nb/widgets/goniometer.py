@@ -28,6 +28,8 @@ from remorph_nb.widgets.items import (
 )
 from remorph_nb.widgets.panel import Panel, explore
 
+NEARLY_FLAT = 165.0  # degrees
+
 
 class BreakList(widgets.Box):
     """The controls that change the list of breaks. Their value is a `Survey`."""
@@ -196,6 +198,8 @@ def _scan_view(
                 f"Traced, and not yet kept: {traced.length:.1f} mm, with a mean angle of "
                 f"{np.mean(degrees):.1f}° ({min(degrees):.0f}° to {max(degrees):.0f}°)."
             )
+            if np.mean(degrees) > NEARLY_FLAT:
+                yield Caution("The surface is nearly flat along this line. Is it on a ridge?")
         elif clicks or not kept:
             angle = (
                 tracer.goniometer.measure(clicks[0], radius) if clicks else tracer.example(radius)

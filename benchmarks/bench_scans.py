@@ -48,7 +48,9 @@ def alpaca(source: Trimesh, marks: np.ndarray, target: Trimesh, truth: np.ndarra
     moving, fixed = (points[spread_out(points, PEER_POINTS)] for points in (moving, fixed))
     moving = superimpose(marks, truth, scale=True).apply(np.vstack([marks, moving]))
     moving, scale = icp(moving, fixed, reflection=False, scale=False)[1], 25 / target.scale
-    drift = DeformableRegistration(X=scale * fixed, Y=scale * moving, alpha=2, beta=2)
+    drift = DeformableRegistration(
+        X=scale * np.array(fixed), Y=scale * np.array(moving), alpha=2, beta=2
+    )
     return closest_point(target, drift.register()[0][: len(marks)] / scale)[0]
 
 

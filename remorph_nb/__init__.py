@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from remorph_nb.datasets import load_dataset as load_dataset
     from remorph_nb.errors import RemorphError as RemorphError
     from remorph_nb.geometry.procrustes import Procrustes as Procrustes
+    from remorph_nb.geometry.sliding import slide_semilandmarks as slide_semilandmarks
     from remorph_nb.io import read_landmarks as read_landmarks
     from remorph_nb.io import write_landmarks as write_landmarks
     from remorph_nb.landmarks import LandmarkSet as LandmarkSet
@@ -29,6 +30,7 @@ _HOMES = {
     "read_landmarks": "io",
     "reconstruct": "reconstruction.reconstruct",
     "register_scans": "meshes.references",
+    "slide_semilandmarks": "geometry.sliding",
     "summarize_errors": "reconstruction.validation",
     "write_landmarks": "io",
 }

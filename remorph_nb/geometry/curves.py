@@ -9,7 +9,7 @@ from remorph_nb.landmarks import Floats, Indices, Mask
 # Along a curve, the next step is less than this many times the last, and turns by less than this.
 MOST_UNEVEN, MOST_TURN = 1.4, np.radians(65)
 # Four anatomical landmarks can lie so by chance, so a curve of four must be more even.
-MOST_UNEVEN_OF_FOUR = 1.15
+MOST_UNEVEN_OF_FOUR = 1.1
 MOST_UNEVEN_WHEN_STRAIGHT, MOST_TURN_WHEN_UNEVEN = 3.0, np.radians(20)
 RING_SIZES = range(3, 65)
 MOST_TURN_ALONG_A_SHAFT = np.radians(35)
@@ -95,27 +95,38 @@ def tangents(curve: Floats) -> Floats:
     return slopes / (np.linalg.norm(slopes, axis=1, keepdims=True) + 1e-12)
 
 
-def point_at(curve: Floats, positions: Floats) -> tuple[Floats, Floats]:
-    """Points and slopes (..., dims) of a polyline at fractional indices; it runs on at its ends."""
-    lower = np.clip(np.floor(positions).astype(int), 0, len(curve) - 2)
-    slopes = curve[lower + 1] - curve[lower]
-    return curve[lower] + (positions - lower)[..., None] * slopes, slopes
+def point_at(curve: Floats, positions: Floats) -> Floats:
+    """Points (..., dims) of a polyline at fractional indices; it runs on past its ends."""
+    lower = np.minimum(np.maximum(positions, 0), len(curve) - 2).astype(np.intp)
+    points = np.diff(curve, axis=0).take(lower, axis=0)
+    points *= (positions - lower)[..., None]
+    return points + curve.take(lower, axis=0)
 
 
 def foot_positions(curve: Floats, points: Floats, start: Floats) -> Floats:
     """Fractional indices (n, points) at which points (n, points, dims) project onto a curve.
 
-    The search starts from `start` (points,), and the points keep their order.
+    Each point is placed between the planes that cross the curve at its own points. The search
+    begins at `start` (points,), and the points keep their order.
     """
-    positions = np.broadcast_to(start, points.shape[:2]).astype(float)
-    # A tangent that turns smoothly has no corners, at which a projection would jump.
-    smooth_slopes = np.gradient(curve, axis=0)
-    reach = max(1.0, len(curve) / 4)
-    for _ in range(4):
-        slopes = point_at(smooth_slopes, np.clip(positions, 0, len(curve) - 1))[0]
-        ahead = ((points - point_at(curve, positions)[0]) * slopes).sum(axis=2)
-        positions += np.clip(ahead / ((slopes**2).sum(axis=2) + 1e-24), -reach, reach)
-    return np.maximum.accumulate(positions, axis=1)
+    slopes = np.gradient(curve, axis=0)
+    slopes /= (slopes**2).sum(axis=1, keepdims=True) + 1e-24
+    levels = (curve * slopes).sum(axis=1)
+
+    def steps_ahead(of: Indices) -> Floats:
+        return np.einsum("npk,npk->np", points, slopes.take(of, axis=0)) - levels.take(of)
+
+    last, reach = len(curve) - 2, max(1.0, len(curve) / 3)
+    lower = np.broadcast_to(np.minimum(start, last), points.shape[:2]).astype(np.intp)
+    for _ in range(2):
+        moved = lower + np.minimum(np.maximum(steps_ahead(lower), -reach), reach)
+        lower = np.minimum(np.maximum(moved, 0), last).astype(np.intp)
+    ahead, behind = steps_ahead(lower), -steps_ahead(lower + 1)
+    between = (ahead > 0) & (behind > 0)
+    share = np.where(
+        between, ahead / (ahead + behind + 1e-12), np.where(ahead > 0, 1 - behind, ahead)
+    )
+    return np.maximum.accumulate(lower + share, axis=1)
 
 
 def resampled(curve: Floats, points: Floats, positions: Floats, wanted: Floats) -> Floats:
@@ -126,14 +137,12 @@ def resampled(curve: Floats, points: Floats, positions: Floats, wanted: Floats) 
     curve : ndarray (template points, dims)
     points : ndarray (n, points, dims)
         In the frame of `curve`.
-    positions, wanted : ndarray (n, points)
+    positions, wanted : ndarray (n, points) or (points,)
         The fractional indices on `curve` at which the points lie, and at which they shall.
     """
-    offsets = points - point_at(curve, positions)[0]
-    rows, last = np.arange(len(points))[:, None], points.shape[1] - 1
-    upper = np.clip((positions[:, None] <= wanted[..., None]).sum(axis=2), 0, last)
-    lower = np.maximum(upper - 1, 0)
-    span = positions[rows, upper] - positions[rows, lower] + 1e-9
-    share = np.clip((wanted - positions[rows, lower]) / span, 0, 1)[..., None]
-    between = (1 - share) * offsets[rows, lower] + share * offsets[rows, upper]
-    return point_at(curve, wanted)[0] + between
+    offsets = (points - point_at(curve, positions)).reshape(-1, points.shape[2])
+    within = np.minimum(np.maximum(wanted, positions[..., :1]), positions[..., -1:])
+    # With the specimens laid end to end, one interpolation serves them all.
+    apart = (np.ptp(positions) + 1) * np.arange(len(points))[:, None]
+    rows = np.interp(within + apart, (positions + apart).ravel(), np.arange(len(offsets)))
+    return point_at(curve, wanted) + point_at(np.vstack([offsets, offsets[-1:]]), rows)

@@ -1,16 +1,26 @@
 """Kernel ridge regression, with leave-one-out and leave-group-out residuals in closed form."""
 
 import numpy as np
-from scipy.linalg import cholesky, lapack
+from scipy.linalg import cho_solve, cholesky, lapack
 
 from remorph_nb.landmarks import Floats, Indices
 
 
+def _factor(kernel: Floats, penalty: float) -> Floats:
+    penalised = np.array(kernel.T, order="F")
+    penalised[np.diag_indices(len(kernel))] += penalty
+    return cholesky(penalised, overwrite_a=True, check_finite=False)
+
+
+def ridge_coefficients(kernel: Floats, penalty: float, targets: Floats) -> Floats:
+    """The dual coefficients (n, targets), for a kernel matrix (n, n)."""
+    return cho_solve((_factor(kernel, penalty), False), targets, check_finite=False)
+
+
 def ridge_precision(kernel: Floats, penalty: float) -> Floats:
     """The inverse (n, n) of the penalised kernel matrix; times the targets, the coefficients."""
-    factor = cholesky(kernel + penalty * np.eye(len(kernel)), check_finite=False)
-    upper = lapack.dpotri(factor)[0]
-    return upper + np.triu(upper, 1).T
+    root = lapack.dtrtri(_factor(kernel, penalty), overwrite_c=True)[0]
+    return root @ root.T
 
 
 def held_out_residuals(precision: Floats, coefficients: Floats, groups: Indices | None) -> Floats:

@@ -101,7 +101,21 @@ class Procrustes(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Landmarks, y: Any = None) -> Self:
         """Learn the centre of complete specimens, (specimens, landmarks, dims)."""
+        self._learn(self._standardized(X))
+        return self
+
+    def transform(self, X: Landmarks) -> Floats:
+        """Fit each specimen to the centre; returns (specimens, landmarks, dims)."""
+        check_is_fitted(self)
+        return self._aligned(self._standardized(X))
+
+    def fit_transform(self, X: Landmarks, y: Any = None) -> Floats:
+        """Generalised Procrustes analysis of one sample."""
         coords = self._standardized(X)
+        self._learn(coords)
+        return self._aligned(coords)
+
+    def _learn(self, coords: Floats) -> None:
         _, centre = consensus(coords)
         centre = centre @ principal_frame(centre)
         for _ in range(MAX_ITERATIONS if self.robust else 0):
@@ -110,12 +124,8 @@ class Procrustes(TransformerMixin, BaseEstimator):
             if norm(centre - previous) <= TOLERANCE * norm(centre):
                 break
         self.mean_ = centre
-        return self
 
-    def transform(self, X: Landmarks) -> Floats:
-        """Fit each specimen to the centre; returns (specimens, landmarks, dims)."""
-        check_is_fitted(self)
-        coords = self._standardized(X)
+    def _aligned(self, coords: Floats) -> Floats:
         if coords.shape[1:] != self.mean_.shape:
             raise RemorphError(
                 f"These specimens have (landmarks, dims) = {coords.shape[1:]}, but the training "
@@ -125,20 +135,21 @@ class Procrustes(TransformerMixin, BaseEstimator):
         return aligned.reshape(len(aligned), -1) if self.flatten else aligned
 
     def _standardized(self, data: Landmarks) -> Floats:
-        bones = as_landmarks(data)
-        if len(bones) == 0:
+        # Wrapping an array costs more than superimposing it, so that waits for a fault to name.
+        plain = isinstance(data, np.ndarray) and data.ndim == 3 and data.shape[2] in (2, 3)
+        given = np.asarray(data if plain else as_landmarks(data), dtype=float)
+        if len(given) == 0:
             raise RemorphError("There are no specimens to superimpose.")
-        coords = centred(bones.coords)
+        coords = centred(given)
         sizes = norm(coords)
-        if np.isnan(sizes).any():
+        if (lacking := ~np.isfinite(sizes)).any():
             raise RemorphError(
-                f"Specimen {listed(np.array(bones.ids)[np.isnan(sizes)])} lacks landmarks. "
+                f"Specimen {listed(as_landmarks(data)[lacking].ids)} lacks landmarks. "
                 "Complete it with LandmarkImputer, or select the landmarks that all share."
             )
-        collapsed = sizes <= 1e-12 * norm(bones.coords)
-        if collapsed.any():
+        if (collapsed := sizes <= 1e-12 * norm(given)).any():
             raise RemorphError(
-                f"All landmarks of specimen {listed(np.array(bones.ids)[collapsed])} coincide. "
+                f"All landmarks of specimen {listed(as_landmarks(data)[collapsed].ids)} coincide. "
                 "Digitise it again or leave it out."
             )
         if self.scale:

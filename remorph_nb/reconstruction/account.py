@@ -30,7 +30,8 @@ def notes(result: "Reconstruction") -> Iterator[str]:
             f"returned on its own side: {listed(ids[mirrored], 20)}."
         )
     if result.frame.to_own_unit != 1:
-        yield f"The references were converted from {result.reference.units} to {result.bones.units}."
+        units = f"{result.reference.units} to {result.bones.units}"
+        yield f"The references were converted from {units}."
     repeats = [
         f"{listed(damage.left_out)} for {listed(ids[damage.rows])}"
         for damage in result.damages
@@ -112,8 +113,8 @@ def cautions(stage: Stage) -> Iterator[tuple[int, str]]:
             yield (
                 row,
                 (
-                    "Its preserved part lies outside the variation of every group of the references "
-                    f"(typicality {typical:.1g}), so the error may well exceed the one shown."
+                    "Its preserved part lies outside the variation of every group of the "
+                    f"references (typicality {typical:.1g}), so the error may well exceed the one shown."
                 ),
             )
         if not 1 / SIZE_TOLERANCE <= size <= SIZE_TOLERANCE:
@@ -121,7 +122,8 @@ def cautions(stage: Stage) -> Iterator[tuple[int, str]]:
                 row,
                 (
                     f"Its preserved part is {size:.2f} times the size of the "
-                    f"{'largest' if size > 1 else 'smallest'} reference's, so the estimate extrapolates."
+                    f"{'largest' if size > 1 else 'smallest'} reference's, so the estimate "
+                    "extrapolates."
                 ),
             )
         if futile:

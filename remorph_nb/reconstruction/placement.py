@@ -32,6 +32,7 @@ TEMPLATE_SHARE = 0.8
 # Surface points may be stretched along the bone as far as whole bones' are: by so many standard
 # deviations, and at most by this share. Any more is the digitiser's doing, and is taken out.
 CREDIBLE_DEVIATIONS, MOST_STRETCH = 2.0, 0.1
+VARIED_STRETCH = 0.075  # a standard deviation of that stretch which only several taxa reach
 
 
 def _chance(parts: Floats, stream: int) -> Floats:
@@ -89,15 +90,14 @@ class Placement:
         )
         modes = np.array([*self._changes, *spacings])
         weights = np.eye(dims) - (1 - counts[:, None, None]) * self._free
-        weighted = np.einsum("pij,mpj->mpi", weights, modes).reshape(len(modes), -1)
+        weighted = (modes.transpose(1, 0, 2) @ weights).transpose(1, 0, 2).reshape(len(modes), -1)
         system = weighted @ modes.reshape(len(modes), -1).T
         ridge = np.full(len(modes), 1e-9)
         ridge[len(self._changes) :] = SPACING_OF_A_CURVE / ALONG_A_CURVE
         system += np.diag(ridge * np.diag(system) + 1e-18)
         self._solve = np.linalg.solve(system, weighted)[: len(self._changes)]
         if surface.any():
-            usual = self._stretch_of(reference[:, ~missing])[2].std()
-            self._credible = np.clip(CREDIBLE_DEVIATIONS * usual, SURFACE_PLAY, MOST_STRETCH)
+            self._usual_stretch = self._stretch_of(reference[:, ~missing])[2].std()
 
     def _fit(self, parts: Floats) -> Similarity:
         """The map from the template to each of `parts`, (n, preserved, dims)."""
@@ -107,21 +107,36 @@ class Placement:
         moved = self._part + np.tensordot(amounts, self._changes, 1)
         return superimpose(self._part, rough.undo(moved), scale=True)
 
+    def taught(self, parts: Floats) -> Floats:
+        """Whole bones' preserved points, as a method learns from them.
+
+        Surface points stay where they are, unless the references differ so much in proportions
+        that a fossil's would lie far from there.
+        """
+        if self._surface.any() and self._usual_stretch > VARIED_STRETCH:
+            return self.standardised(self.on_fragments(parts))
+        return self._slid(self.respaced(parts))
+
     def standardised(self, parts: Floats) -> Floats:
         """Slide curve points to where the template has them, and undo an incredible stretch."""
+        if not self._surface.any():
+            return self._slid(parts)
+        frame, local, stretch = self._stretch_of(self._slid(parts))
+        credible = np.clip(CREDIBLE_DEVIATIONS * self._usual_stretch, SURFACE_PLAY, MOST_STRETCH)
+        excess = stretch * (1 - np.exp(-((stretch / credible) ** 8)))
+        return frame.apply(local - excess[:, None, None] * self._stretch)
+
+    def _slid(self, parts: Floats) -> Floats:
         slid = parts
         for _ in range(2 if self._curves else 0):
             frame = self._fit(slid)
             local = frame.undo(parts)
             for line, kept, columns, _ in self._curves:
-                positions = foot_positions(line, local[:, columns], kept)
-                wanted = np.broadcast_to(kept, positions.shape)
-                local[:, columns] = resampled(line, local[:, columns], positions, wanted)
+                points = local.take(columns, axis=1)
+                local[:, columns] = resampled(
+                    line, points, foot_positions(line, points, kept), kept
+                )
             slid = frame.apply(local)
-        if self._surface.any():
-            frame, local, stretch = self._stretch_of(slid)
-            excess = stretch * (1 - np.exp(-((stretch / self._credible) ** 8)))
-            slid = frame.apply(local - excess[:, None, None] * self._stretch)
         return slid
 
     def _stretch_of(self, parts: Floats) -> tuple[Similarity, Floats, Floats]:
@@ -167,6 +182,5 @@ class Placement:
             length = max(np.ptp(kept), 1)
             share = (kept - kept[0]) / length
             slips = length * (play * looseness) @ np.array([1 - share, share])
-            positions = np.broadcast_to(kept, slips.shape)
-            local[:, columns] = resampled(line, local[:, columns], positions, kept + slips)
+            local[:, columns] = resampled(line, local[:, columns], kept, kept + slips)
         return frame.apply(local)

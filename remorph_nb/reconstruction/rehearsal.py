@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.spatial.distance import cdist
 from scipy.special import chdtri
+from sklearn.metrics.pairwise import euclidean_distances
 
 from remorph_nb.errors import RemorphError
 from remorph_nb.geometry.procrustes import consensus, rotate_onto, standardize
@@ -101,7 +101,7 @@ class Rehearsal:
         _, self._part = consensus(standardize(parts, scale=True))
         self._forms = self._describe(parts)
 
-        between = cdist(self._forms, self._forms)
+        between = euclidean_distances(self._forms, self._forms)
         between[folds[:, None] == folds] = np.inf
         novelty, sizes = self._novelty(between), centroid_size(completed)
         x, y = np.log(novelty), np.log(self.errors["error_in_place"] / sizes + 1e-12)
@@ -126,14 +126,14 @@ class Rehearsal:
     @staticmethod
     def _novelty(distances: Floats) -> Floats:
         """Mean distance (n,) to the nearest few references, from distances (n, references)."""
-        nearest = np.sort(distances, axis=1)[:, :NEIGHBOURS]
+        nearest = np.partition(distances, NEIGHBOURS - 1, axis=1)[:, :NEIGHBOURS]
         return np.mean(nearest, axis=1, where=np.isfinite(nearest)) + 1e-9
 
     def scale(self, fossils: Floats) -> Floats:
         """What residuals are multiplied by, (n,), for completed fossils (n, landmarks, dims)."""
         if (key := fossils.tobytes()) not in self._known_scales:
             forms = self._describe(self.comparable(fossils[:, ~self.missing]))
-            growth = self._growth(self._novelty(cdist(forms, self._forms)))
+            growth = self._growth(self._novelty(euclidean_distances(forms, self._forms)))
             self._known_scales[key] = centroid_size(fossils) * growth
         return self._known_scales[key]
 

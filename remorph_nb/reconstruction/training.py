@@ -1,6 +1,7 @@
 """What a method learns from, for one pattern of damage: inside a fold, or for the fossil itself."""
 
 from copy import copy
+from functools import cached_property
 
 import numpy as np
 
@@ -36,7 +37,6 @@ class TrainingSet:
 
     Attributes
     ----------
-    coords : ndarray (teachers, landmarks, dims)
     units : int ndarray (ways, teachers)
     """
 
@@ -52,20 +52,26 @@ class TrainingSet:
             if gaps[rows].any():
                 self._filler = GapFiller(reference)
                 reference = self._filler.filled
-        self.coords, self.units, self._whole = reference, units, reference
+        self.units, self._whole = units, reference
         curves, surface = semilandmarks.adrift(missing)
         if curves or surface.any():
             self._placement = Placement(reference, missing, curves, surface)
-            self.coords = reference.copy()
-            respaced = self._placement.respaced(reference[:, ~missing])
-            self.coords[:, ~missing] = self._placement.standardised(respaced)
+
+    @cached_property
+    def coords(self) -> Floats:
+        """What the method is fitted to, (teachers, landmarks, dims)."""
+        if not self._placement:
+            return self._whole
+        coords = self._whole.copy()
+        coords[:, ~self.missing] = self._placement.taught(coords[:, ~self.missing])
+        return coords
 
     def filled(self, parts: Floats) -> Floats:
         """Other references' preserved parts (n, preserved, dims), filled from those parts alone."""
         if not np.isnan(parts).any():
             return parts
         self._filler = self._filler or GapFiller(self._whole)
-        bones = np.full((len(parts), *self.coords.shape[1:]), np.nan)
+        bones = np.full((len(parts), *self._whole.shape[1:]), np.nan)
         bones[:, ~self.missing] = parts
         return self._filler.fill(bones)[:, ~self.missing]
 

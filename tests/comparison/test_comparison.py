@@ -67,7 +67,7 @@ def test_paired_intervals_are_scipys(comparison):
 
 
 def test_error_curves_follow_components_and_loss():
-    protocol = Protocol(BONES, tested=8, n_jobs=1)
+    protocol = Protocol(BONES, tested=8, n_jobs=1, semilandmarks="none")
     by_count = protocol.error_by_components("distal").set_index("components")["in_place_median"]
     assert list(by_count.index[-3:]) == ["35", "0.95", "auto"]
     assert by_count["12"] < by_count["1"]

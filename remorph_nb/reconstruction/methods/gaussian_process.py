@@ -11,11 +11,10 @@ from itertools import product
 from typing import Self
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from remorph_nb.geometry.kernel_ridge import held_out_residuals, ridge_precision
+from remorph_nb.geometry.kernel_ridge import held_out_residuals, ridge_coefficients, ridge_precision
 from remorph_nb.geometry.procrustes import consensus, standardize
 from remorph_nb.geometry.rigid import Similarity, centroid_size, infinitesimal_motions, superimpose
 from remorph_nb.geometry.spline import ThinPlateSpline
@@ -39,6 +38,7 @@ NEAR_SHARE = 0.05  # this share of the preserved landmarks counts as near the br
 # Beyond these counts, more would cost time and gain no accuracy: missing landmarks with a blend of
 # their own, preserved ones that move the first guesses, and references that tune the blends.
 MOST_BLENDS, MOST_CONTROLS, MOST_TUNING = 16, 250, 300
+LEAST_TAXA = 3
 
 
 def _spread_out(points: Floats, count: int, leeway: Floats | float = 1.0) -> Indices:
@@ -102,29 +102,33 @@ class GaussianProcess(Method):
         self.left_over_ = left_over - self.left_over_mean_  # (guesses, specimens, missing, dims)
 
         spaced = np.linspace(0, len(lost) - 1, min(len(lost), MOST_TUNING)).round().astype(int)
-        rows = np.argsort(log_sizes)[spaced]
-        weights = self._blend(rows, anchors, units)
+        rows = np.sort(np.argsort(log_sizes)[spaced])
+        kernels = [kernel[rows][:, rows] for kernel in self.kernels_]
+        precisions = np.array([ridge_precision(*pair) for pair in product(kernels, PENALTIES)])
+        self.precisions_ = precisions if len(rows) == len(lost) else None
+        units = np.arange(len(lost))[None] if units is None else units
+        weights = _blend(precisions, self.left_over_[:, rows[:, None], anchors], units[:, rows])
         nearest = cdist(self.lost_, self.lost_[anchors]).argmin(axis=1)
         self.blend_ = weights[nearest].T.reshape(-1, len(left_over), len(self.lost_))
         return self
 
     def predict(self, preserved: Floats) -> Floats:
         frame, deviations, log_sizes = self._describe(preserved)
-        kernels = zip(
-            self.kernels_, self._kernels(self._features(deviations, log_sizes)), strict=True
-        )
+        similarities = self._kernels(self._features(deviations, log_sizes))
         guesses = self._first_guesses(deviations) + self.left_over_mean_
-        targets = self.left_over_.reshape(*self.left_over_.shape[:2], -1)
-        lost = np.repeat(self.lost_[None], len(preserved), axis=0)
-        for ((known, new), penalty), blend in zip(
-            product(kernels, PENALTIES), self.blend_, strict=True
-        ):
-            if blend.any():
-                factor = cho_factor(known + penalty * np.eye(len(known)), check_finite=False)
-                shares = cho_solve(factor, new.T, check_finite=False).T
-                lost += np.einsum(
-                    "gl,gnlk->nlk", blend, guesses + (shares @ targets).reshape(guesses.shape)
+        lost = self.lost_ + np.einsum("gl,gnlk->nlk", self.blend_.sum(axis=0), guesses)
+        for number, (kernel, penalty) in enumerate(product(range(len(similarities)), PENALTIES)):
+            if (blend := self.blend_[number]).any():
+                targets = np.einsum("gl,gnlk->nlk", blend, self.left_over_).reshape(
+                    self.left_over_.shape[1], -1
                 )
+                if self.precisions_ is None:
+                    corrections = similarities[kernel] @ ridge_coefficients(
+                        self.kernels_[kernel], penalty, targets
+                    )
+                else:
+                    corrections = similarities[kernel] @ self.precisions_[number] @ targets
+                lost += corrections.reshape(lost.shape)
         return frame.undo(lost)
 
     def _describe(self, parts: Floats) -> tuple[Similarity, Floats, Floats]:
@@ -158,22 +162,23 @@ class GaussianProcess(Method):
         kernels = [linear, near + SIZE_SHARE * size, EXPONENTIAL_SCALE * exponential]
         return [kernel + INTERCEPT_VARIANCE for kernel in kernels]
 
-    def _blend(self, rows: Indices, anchors: Indices, units: Indices | None) -> Floats:
-        """Weights (anchors, kernels x penalties x guesses), tuned on the references in `rows`."""
-        targets = self.left_over_[:, rows[:, None], anchors]
-        guesses, count, _, dims = targets.shape
-        targets = targets.transpose(1, 0, 2, 3).reshape(count, -1)
-        kernels = [kernel[np.ix_(rows, rows)] for kernel in self.kernels_]
-        precisions = np.array([ridge_precision(*pair) for pair in product(kernels, PENALTIES)])
-        coefficients = precisions @ targets
-        ways = [
-            held_out_residuals(precisions, coefficients, way)
-            for way in ([None] if units is None else units[:, rows])
-        ]
-        # A few taxa are too few to tune on alone, so each way of holding out has an equal say.
-        residuals = np.concatenate([way / (way.std() + 1e-30) for way in ways], axis=1)
-        count *= len(ways)
-        residuals = residuals.reshape(-1, count, guesses, len(anchors), dims).transpose(
-            3, 0, 2, 4, 1
-        )
-        return stacking_weights(residuals.reshape(len(anchors), -1, dims, count))
+
+def _blend(precisions: Floats, targets: Floats, units: Indices) -> Floats:
+    """Weights (landmarks, regressions x guesses) of the candidates, by their held-out residuals.
+
+    Parameters
+    ----------
+    precisions : ndarray (regressions, specimens, specimens)
+    targets : ndarray (guesses, specimens, landmarks, dims)
+    units : int ndarray (ways, specimens)
+    """
+    guesses, count, landmarks, dims = targets.shape
+    coefficients = precisions @ targets.transpose(1, 0, 2, 3).reshape(count, -1)
+    # Holding out one of two taxa would leave a single one, which says nothing about a third.
+    usable = [units[0], *(way for way in units[1:] if len(set(way)) >= LEAST_TAXA)]
+    ways = [held_out_residuals(precisions, coefficients, way) for way in usable]
+    if len(ways) > 1:  # a few taxa are too few to tune on alone, so individuals have an equal say
+        ways = [way / (way.std() + 1e-30) for way in ways]
+    residuals = np.concatenate(ways, axis=1).reshape(len(precisions), -1, guesses, landmarks, dims)
+    by_landmark = residuals.transpose(3, 0, 2, 4, 1)
+    return stacking_weights(by_landmark.reshape(landmarks, -1, dims, count * len(ways)))

@@ -111,7 +111,7 @@ class ReverseEngineering(Method):
     def _problem(self, reference: Floats, missing: Mask, units: Indices | None) -> _Problem:
         n_components = self.n_components
         if n_components == "auto" and units is not None:
-            # Leave-one-out would learn each repeat from its twin, so one of each animal is tuned on.
+            # Leave-one-out would learn each repeat from its twin, so tune on one of each animal.
             distinct = np.unique(units[0], return_index=True)[1]
             if len(distinct) < len(reference):
                 n_components = len(_Problem(reference[distinct], missing, "auto").squares) or 1

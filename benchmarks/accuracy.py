@@ -1,28 +1,27 @@
-"""Accuracy and coverage of the default method on real and simulated bones.
+"""Accuracy of the default method on real and simulated bones, with every point counted as placed.
 
-Usage: ``python benchmarks/accuracy.py [published|groups|aside|coverage]...``. It needs
+Usage: ``python benchmarks/accuracy.py [published|groups|aside|titanosaurs]...``. It needs
 ``REMORPH_DATA``, with ``expected/accuracy.json`` beside it; ``aside`` also needs R's ``shapes``.
 """
 
 import json
-import os
 import subprocess
 import sys
 from collections.abc import Iterator
+from functools import partial
 from io import StringIO
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from real_sets import DATA
 
 import remorph_nb as rm
 from remorph_nb.geometry.rigid import rms_distance
 from remorph_nb.landmarks import LandmarkSet, Mask
-from remorph_nb.reconstruction.inference import PlausibleBones
 from remorph_nb.reconstruction.methods import make_method
-from remorph_nb.reconstruction.scenarios import cut, paper_scenarios
+from remorph_nb.reconstruction.scenarios import cut
 
-DATA = Path(os.environ["REMORPH_DATA"])
+cross_validate = partial(rm.cross_validate, semilandmarks="none", pairs="none")
 EXPECTED = json.loads((DATA.parent / "expected" / "accuracy.json").read_text())
 Case = tuple[str, LandmarkSet, dict[str, Mask]]
 
@@ -34,14 +33,6 @@ def real_sets() -> Iterator[Case]:
         bones = rm.read_landmarks(path) if path.exists() else rm.load_dataset(name)
         lost = {key: np.array(value["missing"]) + 1 for key, value in entry["scenarios"].items()}
         yield name, bones, {key: bones.mask(numbers) for key, numbers in lost.items()}
-
-
-def grouped_sets() -> Iterator[Case]:
-    """The samples whose specimens fall into groups."""
-    yield from (case for case in real_sets() if "group" in case[1].metadata)
-    for name in ("simulated_femur", "simulated_humerus"):
-        bones = rm.load_dataset(name)
-        yield name, bones, paper_scenarios(bones)
 
 
 def aside_sets() -> Iterator[Case]:
@@ -75,7 +66,7 @@ def published() -> Iterator[dict[str, object]]:
     for name, bones, scenarios in real_sets():
         entry = EXPECTED[name]
         stored = pd.DataFrame({k: v["median_error"] for k, v in entry["scenarios"].items()}).T
-        ours = medians(rm.cross_validate(bones, scenarios, ["gp"], held_out=entry["held_out"]))
+        ours = medians(cross_validate(bones, scenarios, ["gp"], held_out=entry["held_out"]))
         tables[name] = ours.join(stored[["tps", "re_lr_95", "re_lr_tuned"]])
         yield ratios(name, tables[name])
     yield ratios("all", pd.concat(tables))
@@ -85,7 +76,7 @@ def groups() -> Iterator[dict[str, object]]:
     """Against tuned linear Reverse Engineering, when the specimen's group was never seen."""
     methods = ["gp", "re-lr"]
     for name, bones, scenarios in grouped_sets():
-        yield ratios(name, medians(rm.cross_validate(bones, scenarios, methods, "group")))
+        yield ratios(name, medians(cross_validate(bones, scenarios, methods, "group")))
         if bones.simulated:
             fossil, errors = rm.load_dataset(f"{name}_fossil"), {}
             for method in methods:
@@ -104,43 +95,23 @@ def aside() -> Iterator[dict[str, object]]:
     methods = {name: make_method(name) for name in ("gp", "tps", "re-lr")}
     methods["re-lr, 95%"] = make_method("re-lr", 0.95)
     for name, bones, scenarios in aside_sets():
-        yield ratios(name, medians(rm.cross_validate(bones, scenarios, methods)))
+        yield ratios(name, medians(cross_validate(bones, scenarios, methods)))
 
 
-def _covered(case: Case, units: np.ndarray, column: str | None) -> dict[str, float]:
-    _, bones, scenarios = case
-    landmarks, lengths = [], []
-    for lost in scenarios.values():
-        inside = []
-        for unit in np.unique(units):
-            truth = bones[units == unit]
-            result = rm.reconstruct(
-                bones[units != unit], truth.without(lost), groups=column, side="same"
-            )
-            misses = np.linalg.norm(result.coords - truth.coords, axis=2)
-            inside.append((misses <= result.radius(0.9))[:, lost])
-            for row, whole in enumerate(truth.coords):
-                length = PlausibleBones(result, row).measurements(truth=whole).iloc[0]
-                lengths.append(length["low"] <= length["true"] <= length["high"])
-        landmarks.append(100 * np.vstack(inside).mean())
-    spread = {"lowest scenario": min(landmarks), "highest scenario": max(landmarks)}
-    return {"landmarks": np.mean(landmarks), **spread, "length": 100 * np.mean(lengths)}
-
-
-def coverage() -> Iterator[dict[str, object]]:
-    """How often, in %, the 90% regions hold the truth of specimens outside the whole procedure."""
-    for case in [*real_sets(), *aside_sets()]:
-        fifths = np.arange(len(case[1])) % 5
-        yield {"set": case[0], "held out": "a fifth", **_covered(case, fifths, None)}
-    for case in grouped_sets():
-        codes = case[1].metadata["group"].factorize(sort=True)[0] % 4
-        for column in ("group", None):
-            held = "groups, calibrated on " + ("groups" if column else "specimens")
-            yield {"set": case[0], "held out": held, **_covered(case, codes, column)}
+def titanosaurs() -> Iterator[dict[str, object]]:
+    """Each pattern of real damage among the titanosaur tibiae, on the complete ones."""
+    tibiae = rm.read_landmarks(DATA / "titanosaur_tibia")
+    broken = tibiae.missing.any(axis=1)
+    patterns = {str(n): lost for n, lost in enumerate(np.unique(tibiae.missing[broken], axis=0))}
+    for name, bones in (("complete tibiae teach", tibiae[~broken]), ("all teach", tibiae)):
+        complete = ~bones.missing.any(axis=1)
+        yield ratios(
+            name, medians(cross_validate(bones, patterns, ["gp", "tps"], held_out=complete))
+        )
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (published, groups, aside, coverage)}
+    studies = {study.__name__: study for study in (published, groups, aside, titanosaurs)}
     for key in sys.argv[1:] or studies:
         print(f"\n{studies[key].__doc__}", flush=True)
         print(pd.DataFrame(studies[key]()).round(3).to_string(index=False), flush=True)

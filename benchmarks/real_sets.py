@@ -83,7 +83,7 @@ def with_curves() -> dict[str, tuple[LandmarkSet, Indices, Mask]]:
 
 
 def respaced(coords: Floats, lines: Indices, shares: Floats, count: int) -> Floats:
-    """Space `count` points of each curve evenly up to each specimen's share of it; lose the rest."""
+    """Space `count` points of each curve up to a share of it, and lose the rest."""
     coords, steps = coords.copy(), np.linspace(0, 1, lines.shape[1])
     for bone, share in zip(coords, shares, strict=True):
         spline = CubicSpline(steps, bone[lines], axis=1)

@@ -1,6 +1,7 @@
 """Patches of surface semilandmarks: recognising them in a mean shape, and their normals."""
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 from scipy.spatial import KDTree
 
 from remorph_nb.geometry.rigid import centred
@@ -28,7 +29,9 @@ def find_patches(shape: Floats) -> Mask:
     found = (sheet | regular)[near].mean(axis=1) > 0.5
     for _ in range(3):  # take in the rim of a patch, and points that it surrounds
         found |= found[near[:, 1:]].mean(axis=1) >= 0.5
-    if found.mean() > 0.8:  # what remains of a covered bone are its ridges, not placed landmarks
+    # A file lists a patch's points together, apart from its fixed landmarks.
+    found = uniform_filter1d(found.astype(float), LEAST_POINTS + 1) > 0.3
+    if found.mean() > 0.9:  # what remains of a covered bone are its ridges, not placed landmarks
         found[:] = True
     return found & (found.sum() >= LEAST_POINTS)
 

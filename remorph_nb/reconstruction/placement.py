@@ -29,10 +29,9 @@ SURFACE_PLAY = 0.025  # a rehearsed template is stretched over a fragment up to 
 # A template that is bent to a fragment follows some of its features, so its points lie this share
 # of the way from the whole bone's to those of a template that is only scaled.
 TEMPLATE_SHARE = 0.8
-# Surface points may be stretched along the bone as far as whole bones' are: by so many standard
-# deviations, and at most by this share. Any more is the digitiser's doing, and is taken out.
-CREDIBLE_DEVIATIONS, MOST_STRETCH = 2.0, 0.1
-VARIED_STRETCH = 0.075  # a standard deviation of that stretch which only several taxa reach
+# Surface points may be stretched along the bone as far as whole bones' are, by so many standard
+# deviations. Any more is the digitiser's doing, and is taken out.
+CREDIBLE_DEVIATIONS = 2.0
 
 
 def _chance(parts: Floats, stream: int) -> Floats:
@@ -108,13 +107,7 @@ class Placement:
         return superimpose(self._part, rough.undo(moved), scale=True)
 
     def taught(self, parts: Floats) -> Floats:
-        """Whole bones' preserved points, as a method learns from them.
-
-        Surface points stay where they are, unless the references differ so much in proportions
-        that a fossil's would lie far from there.
-        """
-        if self._surface.any() and self._usual_stretch > VARIED_STRETCH:
-            return self.standardised(self.on_fragments(parts))
+        """Whole bones' preserved points, as a method learns from them: surface points stay put."""
         return self._slid(self.respaced(parts))
 
     def standardised(self, parts: Floats) -> Floats:
@@ -122,7 +115,7 @@ class Placement:
         if not self._surface.any():
             return self._slid(parts)
         frame, local, stretch = self._stretch_of(self._slid(parts))
-        credible = np.clip(CREDIBLE_DEVIATIONS * self._usual_stretch, SURFACE_PLAY, MOST_STRETCH)
+        credible = max(CREDIBLE_DEVIATIONS * self._usual_stretch, SURFACE_PLAY)
         excess = stretch * (1 - np.exp(-((stretch / credible) ** 8)))
         return frame.apply(local - excess[:, None, None] * self._stretch)
 

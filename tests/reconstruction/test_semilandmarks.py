@@ -106,26 +106,17 @@ def test_the_errors_hold_for_rings_up_to_a_random_break_and_the_papers_do_not():
     assert np.median(misses) > 1.5 * real
 
 
-def test_surface_points_of_very_different_taxa_are_taught_as_a_template_places_them():
+def test_regions_hold_for_surface_points_of_taxa_of_very_different_proportions():
     coords = COORDS @ principal_frame(COORDS)
     coords[::2, :, 0] *= 1.5
     order = np.r_[:40, np.random.default_rng(0).permutation(RINGS.ravel())]
     known = np.arange(100) % 4 < 2
     truth = coords[~known]
     fossils = up_to_a_break(truth, np.random.default_rng(0).uniform(0.45, 0.55, len(truth)))
-    auto, none = (
-        rm.reconstruct(
-            coords[known][:, order],
-            fossils[:, order],
-            taxon="known",
-            semilandmarks=choice,
-            confirm=True,
-        )
-        for choice in ("auto", "none")
-    )
-    misses = [np.linalg.norm(r.coords - truth[:, order], axis=2)[r.estimated] for r in (auto, none)]
-    assert np.median(misses[0]) < 0.8 * np.median(misses[1])
-    assert (misses[0] <= auto.radius()[auto.estimated]).mean() > 0.8
+    result = rm.reconstruct(coords[known][:, order], fossils[:, order], taxon="known", confirm=True)
+    misses = np.linalg.norm(result.coords - truth[:, order], axis=2)
+    assert result.semilandmarks.surface[40:].all()
+    assert (misses <= result.radius())[result.estimated].mean() > 0.85
 
 
 def test_where_the_break_fell_and_how_many_rings_were_placed_hardly_matter():

@@ -135,12 +135,9 @@ class MethodsText:
             f"{_span(errors)} {unit} by {self._method(name)}"
             for name, errors in medians.median().groupby("method", sort=False)
         ]
-        patterns = summary["damage"].nunique()
-        depending = f"Depending on which of the {patterns} patterns of damage they suffered, the"
-        yield (
-            f"{depending if patterns > 1 else 'The'} references' median error was "
-            f"{'; '.join(by_method)}."
-        )
+        rehearsals = summary["damage"].nunique()
+        opening = f"Across the {rehearsals} rehearsals, the" if rehearsals > 1 else "The"
+        yield f"{opening} references' median error was {'; '.join(by_method)}."
         expected = summary["expected_error"]
         whose, median = summary["specimen"].iloc[0], ""
         if len(summary) > 1:

@@ -1,6 +1,7 @@
 """``remorph report``, plain papermill and plain nbval."""
 
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -136,7 +137,8 @@ def test_a_changed_number_fails_nbval(tmp_path, pytestconfig):
     triangle.source = triangle.source.replace("uniform(8, 12", "uniform(8, 13")
     notebook.cells = notebook.cells[: notebook.cells.index(triangle) + 1]
     nbformat.write(notebook, tmp_path / "changed.ipynb")
-    (tmp_path / "conftest.py").write_text((pytestconfig.rootpath / "conftest.py").read_text())
+    for name in ("conftest.py", "tests/rounding.py"):
+        shutil.copy(pytestconfig.rootpath / name, tmp_path)
     command = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env"]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert "1 failed, 2 passed" in run.stdout and "The tip is off by" in run.stdout

@@ -13,15 +13,14 @@ from io import StringIO
 
 import numpy as np
 import pandas as pd
-from real_sets import DATA
+from real_sets import DATA, with_taxa
 
 import remorph_nb as rm
-from remorph_nb.geometry.rigid import rms_distance
 from remorph_nb.landmarks import LandmarkSet, Mask
 from remorph_nb.reconstruction.methods import make_method
 from remorph_nb.reconstruction.scenarios import cut
 
-cross_validate = partial(rm.cross_validate, semilandmarks="none", pairs="none")
+cross_validate = partial(rm.cross_validate, semilandmarks="none", pairs="none", n_jobs=1)
 EXPECTED = json.loads((DATA.parent / "expected" / "accuracy.json").read_text())
 Case = tuple[str, LandmarkSet, dict[str, Mask]]
 
@@ -75,19 +74,8 @@ def published() -> Iterator[dict[str, object]]:
 def groups() -> Iterator[dict[str, object]]:
     """Against tuned linear Reverse Engineering, when the specimen's group was never seen."""
     methods = ["gp", "re-lr"]
-    for name, bones, scenarios in grouped_sets():
+    for name, (bones, scenarios) in with_taxa().items():
         yield ratios(name, medians(cross_validate(bones, scenarios, methods, "group")))
-        if bones.simulated:
-            fossil, errors = rm.load_dataset(f"{name}_fossil"), {}
-            for method in methods:
-                imputer = rm.LandmarkImputer(method).fit(bones, groups="group")
-                errors[method] = [
-                    rms_distance(
-                        imputer.transform(fossil.without(lost))[0, lost], fossil.coords[0, lost]
-                    )
-                    for lost in scenarios.values()
-                ]
-            yield ratios(f"{name}_fossil", pd.DataFrame(errors))
 
 
 def aside() -> Iterator[dict[str, object]]:

@@ -238,7 +238,7 @@ def _attribution(groups: pd.DataFrame) -> str:
     accuracy = ranked["accuracy"].iloc[0]
     tested = f" With this damage, {accuracy:.0%} of held-out references were attributed rightly."
     return (
-        "If it belongs to one of the references' groups, its preserved part points to "
+        "If it belongs to one of the references' groups, the likeliest by its preserved part is "
         f"{', then '.join(named)}.{'' if np.isnan(accuracy) else tested}"
     )
 

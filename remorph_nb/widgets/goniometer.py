@@ -103,7 +103,7 @@ def explore_goniometer(
     def change(action: Callable[[Survey, Scans, str, float], Survey]) -> Callable[[], None]:
         def on_click() -> None:
             if (opened := scans.result) is not None:
-                name, size = fragment.value, panel.values["radius"]
+                name, size = panel.values["fragment"], panel.values["radius"]
                 with panel.changing():
                     breaks.apply(lambda survey: action(survey, opened, name, size))
 

@@ -171,7 +171,7 @@ def _doubts(fragment: Fragment, stage: ScanStage) -> Iterator[str]:
     if mended.strangeness > STRANGE * usual:
         yield (
             "It fits much worse than pieces of held-out references do. It may be of another bone, "
-            "or distorted, and then the result means nothing."
+            "distorted or encrusted, and then the result cannot be trusted."
         )
     if fragment.matrix_share > MUCH_MATRIX:
         yield (

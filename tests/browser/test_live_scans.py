@@ -1,5 +1,7 @@
 """``scans``, as a user with a scanned fragment meets it."""
 
+from shutil import copy
+
 import numpy as np
 
 from remorph_nb.meshes import read_mesh, write_mesh
@@ -25,5 +27,5 @@ def test_from_uploaded_scans_to_a_downloaded_bone(live, tmp_path):
     notebook.shows("The whole bone of this fragment is not known")
     notebook.body.get_by_role("button", name="Rehearse").click()
     notebook.shows("such pieces were placed rightly")
-    bone = read_mesh(notebook.download("Download the whole bone"))
+    bone = read_mesh(copy(notebook.download("Download the whole bone"), tmp_path / "whole.ply"))
     assert np.linalg.norm(bone.centroid - fossil.centroid) < 20

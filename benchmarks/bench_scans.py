@@ -5,9 +5,9 @@ Times are CPU seconds on one thread. The comparison with pycpd needs REMORPH_DAT
 
 import os
 import time
+import tracemalloc
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from resource import RUSAGE_SELF, getrusage
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -93,12 +93,13 @@ def at_two_sizes() -> Iterator[Result]:
         file = write_mesh(piece, f"{folder}/piece.ply")
         command = ["reconstruct", f"{folder}/scans", str(file), "--out", f"{folder}/out"]
         yield Result("`remorph reconstruct` from 20 scans", timed(lambda: main(command))[1])
-        while len(piece.faces) < 1_000_000:
-            piece = piece.subdivide()
-        file = write_mesh(piece, f"{folder}/large.stl")
+        large = break_scan(fossil, (0, 0.95)).subdivide().subdivide().subdivide()
+        file = write_mesh(large, f"{folder}/large.stl")
+        tracemalloc.start()
         seconds = timed(lambda: rm.reconstruct(bones, file))[1]
-    peak = getrusage(RUSAGE_SELF).ru_maxrss / 1e6
-    job = f"Complete an STL of {len(piece.faces):,} triangles; the run's peak is {peak:.1f} GB"
+    peak = tracemalloc.get_traced_memory()[1] / 1e9
+    tracemalloc.stop()
+    job = f"Complete an STL of {len(large.faces):,} triangles, allocating {peak:.1f} GB"
     yield Result(job, seconds, target="2 GB")
 
 

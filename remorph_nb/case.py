@@ -16,6 +16,7 @@ from remorph_nb.tables.source import NotLandmarks
 
 AS_FOUND = "none"
 PRACTICE_REGION = "distal"
+_MESH_SUFFIXES = (".ply", ".stl", ".obj")  # asking meshes.files would load the slow trimesh
 
 
 class Scans(tuple[Path, ...]):
@@ -194,6 +195,8 @@ def open_case(
 
 def _opened(source: str, options: str, **keywords: str) -> LandmarkSet | Scans:
     """The landmarks at `source`, or only if it has none, its meshes."""
+    if (path := Path(source).expanduser()).suffix.lower() in _MESH_SUFFIXES and path.is_file():
+        return Scans([path])
     try:
         return open_landmarks(source, options, **keywords)
     except NotLandmarks:

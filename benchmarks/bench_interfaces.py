@@ -66,21 +66,20 @@ def another_value(control: Any) -> Any:
 
 
 def first_result_time(panel: Panel, control: Any, value: Any) -> float:
-    """Seconds from a change until the first figure or table is sent, or else all of the text."""
+    """Seconds from a change until the first figure or table is sent, or else the first text."""
     sent, draw_all = [], panel.run
 
     def timed(stage: int, draw: Callable[[Any], None]) -> Any:
         def timed_draw(item: Any) -> None:
             draw(item)
-            if not isinstance(item, str):
-                sent.append(CLOCK())
+            sent.append((isinstance(item, str), CLOCK()))
 
         return draw_all(stage, timed_draw)
 
     with patch.object(panel, "run", timed):
         start = CLOCK()
         control.value = value
-    return min(sent, default=CLOCK()) - start
+    return min(sent, default=(True, CLOCK()))[1] - start
 
 
 async def control_times(notebook: Path, parameters: dict[str, str]) -> dict[str, float | None]:

@@ -35,8 +35,8 @@ def outline_trace(points: Floats, reference: LandmarkSet | None = None) -> Any:
     """The surface of a bone (landmarks, dims) like `reference`, or else its wireframe."""
     if reference is not None and (surface := bone_surface(points, reference)):
         return _surface_trace(*surface)
-    ends = points[wireframe(points, reference).T]
-    return segments_trace(*ends, "wireframe", line={"color": "#B8AE96", "width": 2})
+    starts, ends = points[wireframe(points, reference).T]
+    return segments_trace(starts, ends, "wireframe", line={"color": "#B8AE96", "width": 2})
 
 
 def _surface_trace(vertices: Floats, faces: Indices) -> go.Mesh3d:
@@ -127,7 +127,8 @@ def bone_figure(
         traces.append(landmarks(points, sliding, "semilandmarks", color=SKY))
     if len(curves):
         steps = np.vstack([np.column_stack([curve[:-1], curve[1:]]) for curve in curves])
-        traces.append(segments_trace(*points[steps.T], "curves", line={"color": SKY, "width": 4}))
+        starts, ends = points[steps.T]
+        traces.append(segments_trace(starts, ends, "curves", line={"color": SKY, "width": 4}))
     if surface is not None:
         surface = coarsened(surface, DRAWN_VERTICES)
         traces.append(_surface_trace((surface.vertices - centre) @ frame, surface.faces))

@@ -64,7 +64,8 @@ class Plan:
         if leave_out_groups and not self.group_column:
             raise RemorphError("To leave out groups, give metadata, and name its column of groups.")
         self._reference, self.n_components = reference, n_components
-        self.options = options | {"groups": self.group_column if leave_out_groups else None}
+        held_out = self.group_column if leave_out_groups else None
+        self.options: dict[str, Any] = {**options, "groups": held_out}
         self.fragment = Protocol(reference, **self.options)
         self.bones = self.fragment.bones
         self.labels = group_labels(self.bones, self.group_column)[0]
@@ -77,7 +78,7 @@ class Plan:
     def paper(self) -> Protocol:
         if not self.fragment.references.semilandmarks.mask.any():
             return self.fragment
-        return Protocol(self._reference, **self.options | {"semilandmarks": "none"})
+        return Protocol(self._reference, **{**self.options, "semilandmarks": "none"})
 
     def compare_as_in_paper(self) -> Comparison:
         """Every method and scenario under the paper's protocol.
@@ -108,7 +109,10 @@ class Plan:
             self.methods,
             self.group_column or "none",
             n_components=self.n_components,
-            **shared | {"tested": 2, "confirm": True, "n_jobs": 1},
+            tested=2,
+            confirm=True,
+            n_jobs=1,
+            **shared,
         )
 
 

@@ -54,7 +54,7 @@ class FossilTrial:
         self.fossil = LandmarkSet(
             coords, fossil.ids, reference.names, fossil.units, axes=fossil.axes
         )
-        self._settings = settings | {"groups": "none", "semilandmarks": "none"}
+        self._settings: dict[str, Any] = {**settings, "groups": "none", "semilandmarks": "none"}
         self._whole = reconstruct(reference, self.fossil, "mean", **self._settings)
         self.kept = ~repeats_of(reference, self._whole.like_references(coords), fossil.ids)[0]
         self.reference, self.scenarios = reference[self.kept], scenarios

@@ -57,8 +57,8 @@ def explore_plan(
         bones: LandmarkSet, scenarios: str, full: bool, **chosen: Any
     ) -> Generator[Item, None, Plan]:
         names = filter(None, map(str.strip, scenarios.split(",")))
-        options = chosen | fixed | {"tested": None if full else tested, "resume": resume_folder()}
-        plan = Plan(bones, {name: name for name in names}, **options)
+        damage, count = {name: name for name in names}, None if full else tested
+        plan = Plan(bones, damage, tested=count, resume=resume_folder(), **chosen, **fixed)
         yield from _described(plan)
         return plan
 

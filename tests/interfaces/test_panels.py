@@ -9,7 +9,9 @@ from rounding import same_but_for_rounding
 
 import remorph_nb as rm
 from remorph_nb import widgets as ui
+from remorph_nb.checks import check_landmarks
 from remorph_nb.widgets import panel as panels
+from remorph_nb.widgets.findings import finding_items
 from remorph_nb.widgets.fingerprint import figure_summary
 
 
@@ -128,3 +130,10 @@ def test_a_changed_figure_fails_and_rounding_does_not(changed):
     assert on_the_edge[0] != on_the_edge[1] and same_but_for_rounding(*on_the_edge)
     assert not same_but_for_rounding("200 bones, 0.5 mm", "201 bones, 0.5 mm")
     assert not same_but_for_rounding("200 bones, 0.5 mm", "200 bones, 0.6 mm")
+
+
+def test_every_specimen_in_the_wrong_unit_is_listed():
+    bones = rm.load_dataset("simulated_femur")[::3]
+    bones.coords[:63:7] /= 10
+    (folded,) = (i for i in finding_items(check_landmarks(bones)) if isinstance(i, ui.Folded))
+    assert [line.split()[0] for line in folded.lines] == bones.ids[:63:7]

@@ -13,6 +13,7 @@ from remorph_nb.geometry.rigid import principal_frame, superimpose
 from remorph_nb.landmarks import Floats, Indices, LandmarkSet, Mask
 from remorph_nb.meshes import read_mesh
 from remorph_nb.reconstruction.scenarios import cut
+from remorph_nb.simulation.bones import simulate_bones
 
 DATA = Path(os.environ["REMORPH_DATA"])
 FEMUR_SCENARIOS = ("no_distal_fifth", "proximal_half", "distal_half", "shaft_only")
@@ -30,13 +31,15 @@ def with_taxa() -> dict[str, tuple[LandmarkSet, dict[str, Mask]]]:
         "ape crania": _grouped(apes, [name[:3].lower() for name in apes.ids]),
         "scapulae": _grouped(scapulae, [name.split("_")[1] for name in scapulae.ids]),
     }
-    for name in ("bat_femur", "bat_humerus", "simulated_femur", "simulated_humerus"):
-        sets[name] = rm.load_dataset(name)
+    for bone in ("femur", "humerus"):
+        sets[f"bat {bone}"] = rm.load_dataset(f"bat_{bone}")
+        sets[f"simulated {bone}"] = simulate_bones(bone, per_group=25)
     cuts = [(share, end) for share in (0.25, 0.5) for end in ("proximal", "distal")]
-    return {
-        name: (bones, {f"{end} {share}": cut(bones, share, end) for share, end in cuts})
-        for name, bones in sets.items()
-    }
+    cases = {}
+    for name, bones in sets.items():
+        masks = {f"{end} {share}": cut(bones, share, end) for share, end in cuts}
+        cases[name] = (bones, {key: lost for key, lost in masks.items() if (~lost).sum() > 3})
+    return cases
 
 
 def femora_with_rings(rings: int = 20, per_ring: int = 8) -> LandmarkSet:

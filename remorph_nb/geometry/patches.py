@@ -27,13 +27,15 @@ def find_patches(shape: Floats) -> Mask:
     spacing = np.log(distances[near, 1]).std(axis=1)
     regular = (spacing < 0.14) & (distances[:, 4] < 1.6 * distances[:, 1])
     found = (sheet | regular)[near].mean(axis=1) > 0.5
+    if (found & (sheet | regular)).sum() < LEAST_POINTS:
+        return np.zeros(len(shape), dtype=bool)
     for _ in range(3):  # take in the rim of a patch, and points that it surrounds
         found |= found[near[:, 1:]].mean(axis=1) >= 0.5
     # A file lists a patch's points together, apart from its fixed landmarks.
     found = uniform_filter1d(found.astype(float), LEAST_POINTS + 1) > 0.3
     if found.mean() > 0.9:  # what remains of a covered bone are its ridges, not placed landmarks
         found[:] = True
-    return found & (found.sum() >= LEAST_POINTS)
+    return found
 
 
 def surface_normals(points: Floats, bone: Floats) -> Floats:

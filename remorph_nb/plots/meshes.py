@@ -126,7 +126,10 @@ def _in_rows(
     scene = equal_scene(np.array(extent), unit)
     scene["yaxis"]["visible"] = scene["zaxis"]["visible"] = False
     scene["xaxis"] |= {"showgrid": False, "zeroline": False}
-    scene["camera"] = {"eye": {"x": 0, "y": 0, "z": 2.1 if len(rows) > 2 else 2.7}, "up": {"x": 0, "y": 1, "z": 0}}
+    scene["camera"] = {
+        "eye": {"x": 0, "y": 0, "z": 2.1 if len(rows) > 2 else 2.7},
+        "up": {"x": 0, "y": 1, "z": 0},
+    }
     left = np.min(extent, axis=(0, 1))[0]
     label = {"x": left, "z": 0, "showarrow": False, "xanchor": "right", "xshift": -12}
     scene["annotations"] = [

@@ -1,6 +1,7 @@
 """Methods side by side: the same damage, the same folds, and paired differences."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from scipy.stats import t as student
 
 from remorph_nb.errors import RemorphError, unknown
 from remorph_nb.landmarks import Landmarks
+from remorph_nb.reconstruction.gaps import GapFiller
 from remorph_nb.reconstruction.held_out import make_folds
 from remorph_nb.reconstruction.methods import Components, Method, make_method
 from remorph_nb.reconstruction.references import prepare_references
@@ -32,7 +34,8 @@ class Protocol:
     Parameters
     ----------
     reference : LandmarkSet or ndarray (specimens, landmarks, dims)
-        Incomplete specimens are set aside, and listed in ``incomplete``.
+        Incomplete specimens are set aside, and listed in ``incomplete``. Where most lack a point
+        or two, those stay, and are scored on the landmarks that they have.
     tested : int, optional
         A short cut: test this many, evenly spread through the file, and leave out up to a tenth
         of the sample at once. By default every specimen is left out in turn, as in the paper.
@@ -59,10 +62,14 @@ class Protocol:
     ) -> None:
         references = prepare_references(reference, groups, semilandmarks, confirm, pairs)
         complete = references.bones.missing.sum(axis=1) == 0
+        if complete.sum() < references.testable.sum() / 2:
+            complete = references.testable
         self.incomplete = references.bones[~complete].ids
         self.references = references.subset(complete)
         self.references.require_enough("Without its incomplete specimens, the reference")
         self.bones, self.by_group = self.references.bones, references.labels is not None
+        if self.bones.missing.any():  # for the figures alone: each fold fills its own gaps
+            self.bones = replace(self.bones, coords=GapFiller(self.bones.coords).filled)
         self._running = {"n_jobs": n_jobs, "resume": resume, "scheduler": scheduler}
         count, most = len(self.bones), None
         self.tested = np.ones(count, dtype=bool)
@@ -97,9 +104,10 @@ class Protocol:
     ) -> Comparison:
         """Run every method under every scenario; the arguments are those of `cross_validate`."""
         options: dict[str, Any] = self._running | {"progress": "Comparing"}
-        return compare_methods(
+        comparison = compare_methods(
             self.references, self.folds, self.tested, missing, methods, n_components, **options
         )
+        return replace(comparison, bones=self.bones, measured=self.references.bones)
 
     def error_by_components(self, missing: Any, method: str = "re-lr") -> pd.DataFrame:
         """`summarize_errors` with a row per ``components``: counts, then ``0.95`` and ``auto``."""

@@ -160,14 +160,15 @@ def find_semilandmarks(bones: LandmarkSet, shape: Floats, choice: Any = "auto") 
         )
 
     fixed = np.flatnonzero(~surface & ~_members([*rings, *lines, sliders[:, 1]], count))
+    off_curves = np.union1d(fixed, np.flatnonzero(surface))
     for line in lines:
         near = [_anchor_near(shape, ends, fixed) for ends in (line[:2], line[:-3:-1])]
         if solid and is_ring(shape[line]) and not any(map(len, near)):
             surface[line] = True  # a section that no landmark holds in place along the shaft
         else:
-            curves.append(_anchored(shape, line, near, fixed))
+            curves.append(_anchored(shape, line, near, off_curves))
     for line in (line for stack in rings for line in stack.T):
-        curves.append(_anchored(shape, line, [fixed[:0]] * 2, fixed))
+        curves.append(_anchored(shape, line, [fixed[:0]] * 2, off_curves))
     return Semilandmarks(shape, curves, rings, surface, source)
 
 
@@ -229,12 +230,12 @@ def _anchor_near(shape: Floats, ends: Indices, fixed: Indices) -> Indices:
     return fixed[near][np.argsort(gaps[near])[:1]]
 
 
-def _anchored(shape: Floats, line: Indices, near: list[Indices], fixed: Indices) -> Curve:
+def _anchored(shape: Floats, line: Indices, near: list[Indices], others: Indices) -> Curve:
     """Without a landmark at an end, a long curve is held by the end of the bone beyond it."""
     chord = shape[line[-1]] - shape[line[0]]
     along = (shape - shape[line[0]]) @ chord / (chord @ chord + 1e-24)
     is_long = np.linalg.norm(chord) > LONG_CURVE * np.ptp(shape @ principal_frame(shape)[:, 0])
-    beyond = (fixed[along[fixed] < 0], fixed[along[fixed] > 1])
+    beyond = (others[along[others] < 0], others[along[others] > 1])
     first, last = (
         found if len(found) else further if is_long and len(further) else own
         for found, further, own in zip(near, beyond, (line[:1], line[-1:]), strict=True)

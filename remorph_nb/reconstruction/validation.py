@@ -30,6 +30,8 @@ class Comparison:
     estimates : dict of (scenario, method) to ndarray (tested, missing, dims)
     labels : str ndarray (specimens,), optional
         The groups that were held out.
+    measured : LandmarkSet, optional
+        `bones` with their gaps, if those were filled.
     """
 
     bones: LandmarkSet
@@ -37,6 +39,7 @@ class Comparison:
     scenarios: dict[str, Mask]
     estimates: dict[tuple[str, str], Floats]
     labels: np.ndarray | None = None
+    measured: LandmarkSet | None = None
 
     @property
     def methods(self) -> list[str]:
@@ -45,7 +48,7 @@ class Comparison:
     @cached_property
     def scores(self) -> pd.DataFrame:
         """A row per scenario, method and specimen; see `cross_validate`."""
-        tested = self.bones[self.rows]
+        tested = (self.measured or self.bones)[self.rows]
         who: dict[str, Any] = {"specimen": tested.ids}
         if self.labels is not None:
             who["group"] = self.labels[self.rows]

@@ -49,6 +49,14 @@ def test_incomplete_references_are_set_aside_by_name():
     assert (protocol.incomplete, len(protocol.bones)) == ([BONES.ids[3]], 39)
 
 
+def test_a_sample_in_which_every_bone_lacks_a_point_is_scored_on_what_it_has():
+    bones = BONES[:]
+    bones.coords[np.arange(40), np.arange(40)] = np.nan
+    comparison = Protocol(bones, n_jobs=1).compare("distal", ["tps"])
+    pd.testing.assert_frame_equal(comparison.scores, cross_validate(bones, "distal", ["tps"]))
+    assert np.isfinite(comparison.completed("distal", "tps")).all()
+
+
 def test_the_table_holds_median_and_range(comparison):
     errors = comparison.scores.query("scenario == 'end' and method == 'mean'")["error_in_place"]
     cell = error_table(comparison, "error_in_place").loc["mean", "end (17)"]

@@ -58,6 +58,15 @@ def test_rings_are_recognised_in_a_plain_array_in_either_order():
     assert shuffled.surface[40:].mean() > 0.9
 
 
+@pytest.mark.parametrize("bone", ["femur", "humerus"])
+def test_fixed_landmarks_beside_rings_stay_fixed_and_a_lost_end_sets_the_rings_adrift(bone):
+    for seed, per_group in enumerate((2, 5, 10, 50)):
+        bones = simulate_bones(bone, seed, per_group)
+        assert not found(bones).mask[:40].any()
+    for choice in ("auto", "1-200"):
+        assert len(found(bones, choice).adrift(bones.mask("distal"))[0]) == 8
+
+
 @pytest.mark.parametrize("dims", [2, 3])
 def test_scattered_landmarks_are_not_taken_for_semilandmarks(dims):
     for seed in range(10):

@@ -1,8 +1,8 @@
 """The accuracy tables of docs/scans.md: ``python benchmarks/scans_accuracy.py TABLE [humerus]``.
 
 TABLE is errors, faults, or for the regions a value of `taxon`: new or known. Every piece is cut
-from a raw scan that the references lack, is given a random pose, and is mirrored with a probability of
-one third. The femora need REMORPH_DATA.
+from a raw scan that the references lack, and is given a random pose. About a third are mirrored.
+The femora need REMORPH_DATA.
 """
 
 import os

@@ -6,6 +6,8 @@ import numpy as np
 
 from remorph_nb.landmarks import Floats, Indices, Mask
 
+Positions = Floats | Indices
+
 # Along a curve, the next step is less than this many times the last, and turns by less than this.
 MOST_UNEVEN, MOST_TURN = 1.4, np.radians(65)
 # Four anatomical landmarks can lie so by chance, so a curve of four must be more even.
@@ -18,7 +20,7 @@ MOST_TURN_ALONG_A_SHAFT = np.radians(35)
 def _runs(flags: Mask) -> Iterator[tuple[int, int]]:
     """The start and stop of each run of true values."""
     edges = np.flatnonzero(np.diff(np.r_[False, flags, False]))
-    yield from edges.reshape(-1, 2).tolist()
+    yield from zip(edges[::2].tolist(), edges[1::2].tolist(), strict=True)
 
 
 def _steps(shape: Floats, stride: int) -> tuple[Floats, Floats]:
@@ -95,7 +97,7 @@ def tangents(curve: Floats) -> Floats:
     return slopes / (np.linalg.norm(slopes, axis=1, keepdims=True) + 1e-12)
 
 
-def point_at(curve: Floats, positions: Floats) -> Floats:
+def point_at(curve: Floats, positions: Positions) -> Floats:
     """Points (..., dims) of a polyline at fractional indices; it runs on past its ends."""
     lower = np.minimum(np.maximum(positions, 0), len(curve) - 2).astype(np.intp)
     points = np.diff(curve, axis=0).take(lower, axis=0)
@@ -103,7 +105,7 @@ def point_at(curve: Floats, positions: Floats) -> Floats:
     return points + curve.take(lower, axis=0)
 
 
-def foot_positions(curve: Floats, points: Floats, start: Floats) -> Floats:
+def foot_positions(curve: Floats, points: Floats, start: Indices) -> Floats:
     """Fractional indices (n, points) at which points (n, points, dims) project onto a curve.
 
     Each point is placed between the planes that cross the curve at its own points. The search
@@ -129,7 +131,7 @@ def foot_positions(curve: Floats, points: Floats, start: Floats) -> Floats:
     return np.maximum.accumulate(lower + share, axis=1)
 
 
-def resampled(curve: Floats, points: Floats, positions: Floats, wanted: Floats) -> Floats:
+def resampled(curve: Floats, points: Floats, positions: Positions, wanted: Positions) -> Floats:
     """Move each specimen's points along its own curve, which follows `curve` where it has ended.
 
     Parameters

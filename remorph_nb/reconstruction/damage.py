@@ -119,7 +119,7 @@ def _damages(references: References, bones: LandmarkSet, frame: Frame) -> Iterat
                 f"Without specimen {listed(np.array(ids)[positions])}, the reference"
             )
         left_out = np.array(known.ids)[same].tolist()
-        own = np.flatnonzero(themselves[positions].any(axis=0)[~same])
+        own = np.flatnonzero(themselves[positions][:, ~same].any(axis=0))
         yield Damage(rows, used, lost[rows[0], used], coords[rows][:, used], others, left_out, own)
 
 

@@ -69,6 +69,8 @@ def accuracy_on(
         known = ~np.isnan(features[~test])
         means = np.nansum(features[~test], axis=0) / np.maximum(known.sum(axis=0), 1)
         features = np.where(np.isnan(features), means, features)
+    if classifier == "neural_network":  # it takes most of a full run, so single precision pays
+        features = features.astype(np.float32)
     train = features[~test], labels[~test]
     predicted = fit_and_predict(classifier, *train, features[test], seed=seed, neighbours=k)
     return float(np.mean(predicted == labels[test]))

@@ -76,7 +76,6 @@ def repeated_splits(assemblage: fr.Assemblage) -> Iterator[Result]:
         time.perf_counter() - start,
         peer,
         15 * theirs,
-        "2x",
     )
 
 
@@ -108,12 +107,12 @@ def peer_angles(mesh, points) -> list[float]:
 
 def goniometer() -> Iterator[Result]:
     name, mesh, points = sample_scan()
-    for count, target in ((1, ""), (POINTS, "5x")):
+    for count in (1, POINTS):
         job = f"Goniometer, {count} of {POINTS} points on the {name}, set-up included"
         ours = best_time(partial(our_angles, mesh, points[:count]))
         if find_spec("amaazetools"):
-            theirs = best_time(partial(peer_angles, mesh, points[:count]), 1 if target else 3)
-            yield Result(job, ours, "amaazetools", theirs, target)
+            theirs = best_time(partial(peer_angles, mesh, points[:count]), 1 if count > 1 else 3)
+            yield Result(job, ours, "amaazetools", theirs)
         else:
             yield Result(job, ours)
     fine = mesh.subdivide().subdivide()

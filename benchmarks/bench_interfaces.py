@@ -112,11 +112,11 @@ def controls(name: str, size: str = "", **parameters: str) -> Iterator[Result]:
 
 
 def run() -> Iterator[Result]:
-    yield Result("remorph --help", best_time(partial(command, "--help")), target="0.3 s")
+    yield Result("remorph --help", best_time(partial(command, "--help")))
     with TemporaryDirectory() as folder:
         for name in report_notebooks():
             report = partial(command, "report", name, "--out", Path(folder) / name)
-            yield Result(f"remorph report {name}", best_time(report, 1), target="60 s")
+            yield Result(f"remorph report {name}", best_time(report, 1))
         for name in report_notebooks():
             yield from controls(name)
         yield from at_three_sizes(Path(folder))

@@ -57,11 +57,11 @@ def run() -> Iterator[Result]:
             repeats = 1 if shape[0] > 1000 else 5
             ours = best_time(partial(read_landmarks, path), repeats)
             if shape[1] > 1000 or not find_spec("ktch"):
-                yield Result(job, ours, target="linear")
+                yield Result(job, ours)
                 continue
             from ktch.io import read_tps
 
-            yield Result(job, ours, "ktch", best_time(partial(read_tps, path), repeats), "2x")
+            yield Result(job, ours, "ktch", best_time(partial(read_tps, path), repeats))
 
         for format in ("tps", "nts", "morphologika", "csv", "wide_csv", "mrk.json", "rds"):
             bones, path = sample(200, 200), folder / f"usual_{format.replace('.', '_')}"

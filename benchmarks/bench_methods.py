@@ -1,4 +1,4 @@
-"""The paper's methods against R's packages, their whole protocol, and mesh warps."""
+"""The paper's methods against R's packages, a fold of each, and mesh warps."""
 
 import runpy
 import shutil
@@ -17,11 +17,11 @@ from remorph_nb.reconstruction.scenarios import paper_scenarios
 from remorph_nb.simulation.bones import simulate_bones, template
 
 run_r = runpy.run_path(str(Path(__file__).parents[1] / "tests/comparison/r_peers.py"))["run_r"]
-# Our method and regressor, R's function, every how-manieth output R is timed on, and the target.
+# Our method and regressor, R's function, its label, and the step between the outputs it fits.
 REGRESSORS = [
-    ("re-rlr", HuberRegression, "rlm", "a loop of MASS::rlm", 1, "20x"),
-    ("re-svm", CoordinateSVR, "svm", "a loop of e1071::svm", 10, ""),
-    ("re-dt", CoordinateTrees, "rpart", "a loop of rpart", 10, ""),
+    ("re-rlr", HuberRegression, "rlm", "a loop of MASS::rlm", 1),
+    ("re-svm", CoordinateSVR, "svm", "a loop of e1071::svm", 10),
+    ("re-dt", CoordinateTrees, "rpart", "a loop of rpart", 10),
 ]
 
 
@@ -40,7 +40,7 @@ def regression_problem(bones):
 
 def regressors(bones):
     scores, forms = regression_problem(bones)
-    for name, kind, function, peer, every, target in REGRESSORS:
+    for name, kind, function, peer, every in REGRESSORS:
         job = f"{name} regression, {len(scores)} specimens, {scores.shape[1]} PCs, 600 outputs"
         ours = best_time(lambda kind=kind: kind().fit(scores, forms))
         matrices = {"inputs": scores, "outputs": forms[:, ::every], "new": scores[:2]}
@@ -48,8 +48,9 @@ def regressors(bones):
         if theirs is None:
             yield Result(job, ours)
             continue
-        job += f" (peer timed on 1 in {every}, scaled)" * (every > 1)
-        yield Result(job, ours, peer, theirs * every, target * (len(bones) == 200))
+        if every > 1:
+            job += f" (peer timed on 1 in {every}, scaled)"
+        yield Result(job, ours, peer, theirs * every)
 
 
 def large_regressors(bones):
@@ -69,10 +70,10 @@ def bayesian_pca(bones):
         job = f"bpca, {len(bones)} x 200 x 3, {count} components"
         ours = best_time(lambda count=count: impute(matrix, count))
         theirs = r_seconds("bpca", count, matrix=matrix)
-        yield Result(job, ours, "pcaMethods" if theirs else "", theirs, "10x")
+        yield Result(job, ours, "pcaMethods" if theirs else "", theirs)
 
 
-def full_protocol(bones):
+def one_fold_each(bones):
     scenarios = paper_scenarios(bones).values()
     for name in FOR_ANY_FORM:
         method = make_method(name)
@@ -83,8 +84,7 @@ def full_protocol(bones):
             ],
             repeats=1,
         )
-        job = f"{name}: full protocol, 6 x 200 folds (timed on 6, scaled)"
-        yield Result(job, seconds * len(bones))
+        yield Result(f"{name}: one fold, mean of the six scenarios", seconds / len(scenarios))
 
 
 def mesh_warp(bones):
@@ -96,7 +96,7 @@ def mesh_warp(bones):
     peak = tracemalloc.get_traced_memory()[1] + mesh.vertices.nbytes + mesh.faces.nbytes
     tracemalloc.stop()
     job = f"warp {len(mesh.vertices):,} vertices; peak {peak / 1e6:.0f} MB of arrays, mesh included"
-    yield Result(job, best_time(lambda: warp_mesh(mesh, landmarks, bones.coords[0])), target="1 GB")
+    yield Result(job, best_time(lambda: warp_mesh(mesh, landmarks, bones.coords[0])))
 
 
 def run():
@@ -105,7 +105,7 @@ def run():
     yield from regressors(bones)
     yield from large_regressors(simulate_bones("femur", per_group=500))
     yield from bayesian_pca(bones)
-    yield from full_protocol(bones)
+    yield from one_fold_each(bones)
     yield from mesh_warp(bones)
 
 

@@ -101,19 +101,17 @@ def torch_spatial(model: str, runs: int) -> None:
                 torch_step(network, adam, x[rows], y[rows])
 
 
-def beside_torch(
-    job: str, ours: float, part: Callable[[], None], parts: int, target: str
-) -> Result:
+def beside_torch(job: str, ours: float, part: Callable[[], None], parts: int) -> Result:
     """A row whose peer is timed on one of `parts` equal parts of the job."""
     if find_spec("torch") is None:
         return Result(job, ours)
     import torch
 
     torch.set_num_threads(1)
-    return Result(f"{job} (peer timed on 1/{parts})", ours, PEER, parts * best_time(part), target)
+    return Result(f"{job} (peer timed on 1/{parts})", ours, PEER, parts * best_time(part))
 
 
-def time_fold(name: str, Z: Floats, Y: Floats, folds: int, target: str = "") -> Result:
+def time_fold(name: str, Z: Floats, Y: Floats, folds: int) -> Result:
     regressor, peer = {
         "re-nn": (NetworkRegressor(), torch_network),
         "re-mtl": (ReptileRegressor(), torch_reptile),
@@ -122,23 +120,23 @@ def time_fold(name: str, Z: Floats, Y: Floats, folds: int, target: str = "") -> 
     ours = best_time(lambda: regressor.fit_predict_many(problems), 1) / folds
     batch = f"per fold of {folds}" if folds > 1 else "one fit"
     job = f"{name}, {len(Y)} x {Y.shape[1] // 3} x 3, {Z.shape[1]} PCs, {batch}"
-    return beside_torch(job, ours, lambda: peer(Z, Y, regressor.epochs // 50), 50, target)
+    return beside_torch(job, ours, lambda: peer(Z, Y, regressor.epochs // 50), 50)
 
 
 def run() -> Iterator[Result]:
     bones = rm.load_dataset("simulated_femur")
     problem = make_method("re-lr").fit(bones.coords, bones.mask("distal")).problem_
     Z, Y = problem.scores, problem.forms
-    yield time_fold("re-nn", Z, Y, 10, "10x")
+    yield time_fold("re-nn", Z, Y, 10)
     yield time_fold("re-nn", Z, Y, 1)
-    yield time_fold("re-mtl", Z, Y, 2, "10x")
+    yield time_fold("re-mtl", Z, Y, 2)
     for name in ("re-nn", "re-mtl"):
         yield time_fold(name, Z[::7, :5], Y[::7, :60], 10)
     yield time_fold("re-nn", Z, np.tile(Y, 10), 1)
     for model in PAPER_MODELS:
         ours = best_time(lambda m=model: compare_models(Experiment(), [m], 300, n_jobs=1), 2)
         job = f"300 trainings, {model}"
-        yield beside_torch(job, ours, lambda m=model: torch_spatial(m, 3), 100, "20x")
+        yield beside_torch(job, ours, lambda m=model: torch_spatial(m, 3), 100)
 
 
 def accuracy() -> pd.DataFrame:

@@ -69,7 +69,7 @@ def against_pycpd() -> Iterator[Result]:
         f"{bones.metadata['fit_distance'].mean():.2f} mm from scan to surface"
     )
     peer = f"pycpd: misses by {their_miss:.2f} mm"
-    yield Result(job, ours / len(files), peer, theirs / PEER_BONES, "10x")
+    yield Result(job, ours / len(files), peer, theirs / PEER_BONES)
 
 
 def at_two_sizes() -> Iterator[Result]:
@@ -100,7 +100,7 @@ def at_two_sizes() -> Iterator[Result]:
     peak = tracemalloc.get_traced_memory()[1] / 1e9
     tracemalloc.stop()
     job = f"Complete an STL of {len(large.faces):,} triangles, allocating {peak:.1f} GB"
-    yield Result(job, seconds, target="2 GB")
+    yield Result(job, seconds)
 
 
 def run() -> Iterator[Result]:

@@ -32,20 +32,20 @@ def peer_grid(model: ShapeModel, cells: Sequence[tuple[int, int]]) -> list[float
     return errors
 
 
-def time_grid(name: str, dims: int, cells: Sequence[tuple[int, int]], target: str = "") -> Result:
+def time_grid(name: str, dims: int, cells: Sequence[tuple[int, int]]) -> Result:
     model = ShapeModel(dims)
     ours = best_time(
         lambda: error_grid(model, cells, runs=RUNS, regressors=["least squares"], n_jobs=1), 2
     )
     theirs = RUNS * best_time(lambda: peer_grid(model, cells), 1)
     job = f"{dims}D grid, {name}, {RUNS} runs (peer timed on 1)"
-    return Result(job, ours, "ktch + LinearRegression", theirs, target)
+    return Result(job, ours, "ktch + LinearRegression", theirs)
 
 
 def run() -> Iterator[Result]:
     cells = list(product(SIZES, LANDMARKS))
-    yield time_grid(f"{len(cells)} cells", 2, cells, "15x")
-    yield time_grid(f"{len(cells)} cells", 3, cells, "8x")
+    yield time_grid(f"{len(cells)} cells", 2, cells)
+    yield time_grid(f"{len(cells)} cells", 3, cells)
     yield time_grid("one cell of 20 x 4", 2, [(20, 4)])
     yield time_grid("one cell of 2000 x 64", 3, [(2000, 64)])
 

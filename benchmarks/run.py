@@ -1,4 +1,4 @@
-"""Print every table of docs/measurements.md: ``python benchmarks/run.py [NAME]...``."""
+"""Time the package beside its peers, for docs/measurements.md: ``python benchmarks/run.py [NAME]...``."""
 
 import sys
 from importlib import import_module

@@ -14,7 +14,6 @@ class Result(NamedTuple):
     ours: float
     peer: str = ""
     theirs: float | None = None
-    target: str = ""
 
 
 def best_time(job: Callable[[], object], repeats: int = 3) -> float:
@@ -30,9 +29,11 @@ def best_time(job: Callable[[], object], repeats: int = 3) -> float:
 
 def print_table(results: Iterable[Result]) -> None:
     """Print results as a Markdown table, a row as soon as it is measured."""
-    print("| Job | Ours (s) | Peer | Peer (s) | Ratio | Target |\n|---|---|---|---|---|---|")
-    for job, ours, peer, theirs, target in results:
-        versus = f"{theirs:.3g} | {theirs / ours:.1f}x" if theirs else " | "
-        print(
-            f"| {job} | {ours:.{3 + (ours >= 1000)}g} | {peer} | {versus} | {target} |", flush=True
-        )
+    print("| Job | Ours (s) | Beside | Its time (s) | Ratio |\n|---|---|---|---|---|")
+    for job, ours, peer, theirs in results:
+        versus = f"{theirs:.3g} | {_ratio(ours, theirs)}" if theirs else " | "
+        print(f"| {job} | {ours:.{3 + (ours >= 1000)}g} | {peer} | {versus} |", flush=True)
+
+
+def _ratio(ours: float, theirs: float) -> str:
+    return f"{theirs / ours:.1f}x as fast" if ours <= theirs else f"{ours / theirs:.1f}x as long"

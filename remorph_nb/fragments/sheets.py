@@ -181,7 +181,7 @@ def _mesh_stem(name: str) -> str:
 def rows_error(table: pd.DataFrame, rows: pd.Series, message: str) -> RemorphError:
     """An error that names the file and the lines where the mask `rows` is true."""
     lines = rows.index[rows]
-    where = f"line{'s' * (len(lines) > 1)} {listed(lines)}"
+    where = f"{'lines' if len(lines) > 1 else 'line'} {listed(lines)}"
     return RemorphError(f"{table.attrs['file']}, {where}: {message}")
 
 

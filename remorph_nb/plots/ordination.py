@@ -38,7 +38,7 @@ def ordination_figure(
     for index, (name, scores) in enumerate((fossils or {}).items()):
         x, y = np.atleast_2d(scores)[:, :2].T
         marker = {
-            "symbol": MARKS[index % len(MARKS)] + "-open" * (index > 0),
+            "symbol": MARKS[index % len(MARKS)] + ("-open" if index else ""),
             "size": 13,
             "color": BLACK,
             "line": {"width": 1.5 * (index > 0)},

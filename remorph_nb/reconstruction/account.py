@@ -33,7 +33,9 @@ def notes(result: "Reconstruction") -> Iterator[str]:
         units = f"{result.reference.units} to {result.bones.units}"
         yield f"The references were converted from {units}."
     repeats = [
-        f"{listed(damage.left_out)} for {listed(ids[damage.rows])}"
+        listed(damage.left_out)
+        if damage.left_out == ids[damage.rows].tolist()
+        else f"{listed(damage.left_out)} for {listed(ids[damage.rows])}"
         for damage in result.damages
         if damage.left_out
     ]
@@ -114,7 +116,7 @@ def cautions(stage: Stage) -> Iterator[tuple[int, str]]:
                 row,
                 (
                     "Its preserved part lies outside the variation of every group of the "
-                    f"references (typicality {typical:.1g}), so the error may well exceed the one "
+                    f"references (typicality below {ATYPICAL}), so the error may well exceed the one "
                     "shown."
                 ),
             )

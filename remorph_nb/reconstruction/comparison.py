@@ -208,6 +208,8 @@ def verdict(scores: pd.DataFrame, error: str) -> str:
     others = overall(best).drop(best).sort_values("ratio")
     level = others.index[~(others["low"] > 1)]
     sentence = f"Over all scenarios, {best} has the lowest {error.replace('_', ' ')}."
+    if others.empty:
+        return sentence
     if len(level):
         return f"{sentence} These specimens cannot tell it from {', '.join(level)}."
-    return sentence + " Every other method's paired interval lies above it." * (len(others) > 0)
+    return f"{sentence} Every other method's paired interval lies above it."

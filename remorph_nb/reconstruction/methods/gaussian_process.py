@@ -97,9 +97,10 @@ class GaussianProcess(Method):
         variances = [np.vdot(block, block) / len(block) for block in self.features_]
         self.variances_ = np.maximum(variances, LEAST_VARIANCES)
         self.kernels_ = self._kernels(self.features_)
-        left_over = lost - self.lost_ - self._first_guesses(deviations)
-        self.left_over_mean_ = left_over.mean(axis=1, keepdims=True)
-        self.left_over_ = left_over - self.left_over_mean_  # (guesses, specimens, missing, dims)
+        left_over = (lost - self.lost_).transpose(1, 2, 0)[:, :, None]
+        self.left_over_ = np.subtract(left_over, self._first_guesses(deviations), order="C")
+        self.left_over_mean_ = self.left_over_.mean(axis=3, keepdims=True)
+        self.left_over_ -= self.left_over_mean_  # (missing, dims, guesses, specimens)
 
         spaced = np.linspace(0, len(lost) - 1, min(len(lost), MOST_TUNING)).round().astype(int)
         rows = np.sort(np.argsort(log_sizes)[spaced])
@@ -107,29 +108,26 @@ class GaussianProcess(Method):
         precisions = np.array([ridge_precision(*pair) for pair in product(kernels, PENALTIES)])
         self.precisions_ = precisions if len(rows) == len(lost) else None
         units = np.arange(len(lost))[None] if units is None else units
-        weights = _blend(precisions, self.left_over_[:, rows[:, None], anchors], units[:, rows])
+        weights = _blend(precisions, self.left_over_[anchors].take(rows, axis=3), units[:, rows])
         nearest = cdist(self.lost_, self.lost_[anchors]).argmin(axis=1)
-        self.blend_ = weights[nearest].T.reshape(-1, len(left_over), len(self.lost_))
+        self.blend_ = weights[nearest]  # (missing, guesses, regressions)
         return self
 
     def predict(self, preserved: Floats) -> Floats:
         frame, deviations, log_sizes = self._describe(preserved)
         similarities = self._kernels(self._features(deviations, log_sizes))
         guesses = self._first_guesses(deviations) + self.left_over_mean_
-        lost = self.lost_ + np.einsum("gl,gnlk->nlk", self.blend_.sum(axis=0), guesses)
+        moves = self.blend_.sum(axis=2)[:, None, None] @ guesses
         for number, (kernel, penalty) in enumerate(product(range(len(similarities)), PENALTIES)):
-            if (blend := self.blend_[number]).any():
-                targets = np.einsum("gl,gnlk->nlk", blend, self.left_over_).reshape(
-                    self.left_over_.shape[1], -1
-                )
+            if (blend := self.blend_[..., number]).any():
+                similarity = similarities[kernel].T
                 if self.precisions_ is None:
-                    corrections = similarities[kernel] @ ridge_coefficients(
-                        self.kernels_[kernel], penalty, targets
-                    )
+                    says = ridge_coefficients(self.kernels_[kernel], penalty, similarity)
                 else:
-                    corrections = similarities[kernel] @ self.precisions_[number] @ targets
-                lost += corrections.reshape(lost.shape)
-        return frame.undo(lost)
+                    says = self.precisions_[number] @ similarity
+                targets = blend[:, None, None] @ self.left_over_
+                moves += (targets.reshape(-1, len(says)) @ says).reshape(moves.shape)
+        return frame.undo(self.lost_ + moves[:, :, 0].transpose(2, 0, 1))
 
     def _describe(self, parts: Floats) -> tuple[Similarity, Floats, Floats]:
         """Each part's map to unit size and the mean's pose, its deviation there, its log size."""
@@ -142,9 +140,9 @@ class GaussianProcess(Method):
         return [whole, self.near_(whole), log_sizes[:, None] - self.log_size_]
 
     def _first_guesses(self, deviations: Floats) -> Floats:
-        """Displacements of the missing landmarks: none, the spline's, their neighbours'."""
-        moved = np.tensordot(self.guesses_, deviations[:, self.controls_], (2, 1))
-        return moved.transpose(0, 2, 1, 3)
+        """Displacements (missing, dims, guesses, n): none, the spline's, and the neighbours'."""
+        moved = np.tensordot(self.guesses_, deviations[:, self.controls_].transpose(1, 2, 0), 1)
+        return moved.transpose(1, 2, 0, 3)
 
     def _kernels(self, features: list[Floats]) -> list[Floats]:
         """Similarity to the references: linear, linear near the break, and exponential."""
@@ -164,21 +162,23 @@ class GaussianProcess(Method):
 
 
 def _blend(precisions: Floats, targets: Floats, units: Indices) -> Floats:
-    """Weights (landmarks, regressions x guesses) of the candidates, by their held-out residuals.
+    """Weights (landmarks, guesses, regressions) of the candidates, by their held-out residuals.
 
     Parameters
     ----------
     precisions : ndarray (regressions, specimens, specimens)
-    targets : ndarray (guesses, specimens, landmarks, dims)
+    targets : ndarray (landmarks, dims, guesses, specimens)
     units : int ndarray (ways, specimens)
     """
-    guesses, count, landmarks, dims = targets.shape
-    coefficients = precisions @ targets.transpose(1, 0, 2, 3).reshape(count, -1)
+    landmarks, dims, guesses, count = targets.shape
+    # One product gives all coefficients, laid out in memory as the stacking will read them.
+    coefficients = targets.reshape(-1, count) @ precisions.reshape(-1, count).T
+    coefficients = coefficients.reshape(-1, len(precisions), count).transpose(1, 2, 0)
     # Holding out one of two taxa would leave a single one, which says nothing about a third.
     usable = [units[0], *(way for way in units[1:] if len(set(way)) >= LEAST_TAXA)]
-    ways = [held_out_residuals(precisions, coefficients, way) for way in usable]
+    ways = [held_out_residuals(precisions, coefficients, way).transpose(2, 0, 1) for way in usable]
+    residuals = ways[0]
     if len(ways) > 1:  # a few taxa are too few to tune on alone, so individuals have an equal say
-        ways = [way / (way.std() + 1e-30) for way in ways]
-    residuals = np.concatenate(ways, axis=1).reshape(len(precisions), -1, guesses, landmarks, dims)
-    by_landmark = residuals.transpose(3, 0, 2, 4, 1)
-    return stacking_weights(by_landmark.reshape(landmarks, -1, dims, count * len(ways)))
+        residuals = np.concatenate([way / (way.std() + 1e-30) for way in ways], axis=2)
+    weights = stacking_weights(residuals.reshape(landmarks, dims, -1, count * len(ways)))
+    return weights.reshape(landmarks, guesses, -1)

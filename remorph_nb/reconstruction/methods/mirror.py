@@ -106,7 +106,8 @@ class BilateralProcess(GaussianProcess):
         guesses = super()._first_guesses(deviations)
         if not self.mirror_.mirrored_.any():
             return guesses
-        return np.vstack([guesses, [self.mirror_.predict(self.part_ + deviations) - self.lost_]])
+        mirrored = self.mirror_.predict(self.part_ + deviations) - self.lost_
+        return np.concatenate([guesses, mirrored.transpose(1, 2, 0)[:, :, None]], axis=2)
 
 
 def with_pairs(method: Method, partners: Indices, respaced: bool) -> Method:

@@ -13,20 +13,21 @@ def stacking_weights(residuals: Floats) -> Floats:
 
     Parameters
     ----------
-    residuals : ndarray (landmarks, candidates, dims, specimens)
+    residuals : ndarray (landmarks, dims, candidates, specimens)
+        Overwritten.
 
     Returns
     -------
     ndarray (landmarks, candidates)
     """
-    n_landmarks, n_candidates, _, n_specimens = residuals.shape
-    errors = np.sqrt(np.einsum("lckn,lckn->lcn", residuals, residuals)) + 1e-12
+    n_candidates, n_specimens = residuals.shape[2:]
+    errors = np.sqrt(np.einsum("lkcn,lkcn->lcn", residuals, residuals)) + 1e-12
     # Squared errors would let a few odd specimens decide, so those count for less.
     typical = errors.mean(axis=1)
     typical /= typical.mean(axis=1, keepdims=True)
     trust = (typical + typical.mean(axis=0)) ** -0.75
-    weighted = (residuals * trust[:, None, None]).reshape(n_landmarks, n_candidates, -1)
-    moments = weighted @ weighted.mT + 1e-20 * np.eye(n_candidates)
+    residuals *= trust[:, None, None]
+    moments = (residuals @ residuals.mT).sum(axis=1) + 1e-20 * np.eye(n_candidates)
     moments /= np.einsum("lcc->lc", moments).min(axis=1)[:, None, None]
     moments = (1 - POOLING) * moments + POOLING * moments.mean(axis=0)
     diagonal = np.einsum("lcc->lc", moments)

@@ -1,4 +1,4 @@
-"""Time the package beside its peers, for docs/measurements.md: ``python benchmarks/run.py [NAME]...``."""
+"""Measure what docs/measurements.md reports: ``python benchmarks/run.py [NAME]...``."""
 
 import sys
 from importlib import import_module

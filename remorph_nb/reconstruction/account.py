@@ -116,8 +116,8 @@ def cautions(stage: Stage) -> Iterator[tuple[int, str]]:
                 row,
                 (
                     "Its preserved part lies outside the variation of every group of the "
-                    f"references (typicality below {ATYPICAL}), so the error may well exceed the one "
-                    "shown."
+                    f"references (typicality below {ATYPICAL}), so the error may well exceed the "
+                    "one shown."
                 ),
             )
         if not 1 / SIZE_TOLERANCE <= size <= SIZE_TOLERANCE:

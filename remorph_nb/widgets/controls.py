@@ -44,6 +44,7 @@ class Menu(widgets.Dropdown):
 
     def fill(self, *results: Any) -> None:
         """Follow the results of earlier panels. The user's choice stays if nothing changed."""
+        self.disabled = False
         options = list(self._offered(*results) if callable(self._offered) else self._offered)
         wanted = self._wanted(*results) if callable(self._wanted) else self._wanted
         if (wanted, options) == self._filled_with:
@@ -54,6 +55,10 @@ class Menu(widgets.Dropdown):
             raise unknown(self.description.lower(), wanted, options)
         self._filled_with, self.options = (wanted, options), options
         self.value = wanted if wanted in options else next(iter(options), None)
+
+    def lock(self) -> None:
+        """Take no choice until the next `fill`, if the options belong to an outdated result."""
+        self.disabled = callable(self._offered)
 
     def inherit(self, earlier: "Menu") -> None:
         """Start as the menu that this one replaces."""

@@ -40,6 +40,7 @@ class Panel:
         self._view, self._leaders = view, leaders
         self._refining = {k: v for k, v in inputs.items() if isinstance(v, Refining)}
         self.controls = {k: v for k, v in inputs.items() if k not in self._refining}
+        self._menus = [control for control in inputs.values() if isinstance(control, Menu)]
         self.result: Any = None
         self.has_button = bool(button)
         self.is_current = self._held = False
@@ -115,9 +116,8 @@ class Panel:
 
     def _fill_menus(self) -> None:
         with self.changing(redraw=False):
-            for control in self.controls.values():
-                if isinstance(control, Menu):
-                    control.fill(*(leader.result for leader in self._leaders))
+            for menu in self._menus:
+                menu.fill(*(leader.result for leader in self._leaders))
 
     def run(self, stage: int, draw: Callable[[Item], None]) -> Any:
         """Pass each of the view's items to `draw`, and return the view's result."""
@@ -169,6 +169,8 @@ class Panel:
         self.canvas.hide(status)
         for follower in self._followers:
             follower._outdate(status if alike else _WAITING, alike)
+            for menu in follower._menus:
+                menu.lock()
 
     def _after_pause(self, action: Callable[[], None]) -> None:
         if self._timer:

@@ -75,8 +75,10 @@ def test_a_refused_upload_leaves_no_result_and_no_download(mine, tmp_path):
     assert "bad.tps" in shown(sample) and str(Path(picker.value).parent) not in shown(sample)
     assert sample.result is None and "of 200" not in shown(follower)
     assert "Save" not in shown(follower)
+    assert follower.controls["specimen"].disabled  # it still lists the earlier file's specimens
     button._answer()
     upload(picker, mine)
+    assert not follower.controls["specimen"].disabled
     button._answer()
     assert [list(answer) for answer in answers] == [["error"], ["name"]]
 

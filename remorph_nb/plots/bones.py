@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 from trimesh import Trimesh
 from trimesh.creation import icosphere
 
-from remorph_nb.geometry.rigid import centred, principal_frame
+from remorph_nb.geometry.rigid import principal_frame
 from remorph_nb.landmarks import Floats, Indices, LandmarkSet, Mask
 from remorph_nb.meshes.files import coarsened
 from remorph_nb.plots.meshes import mesh_trace
@@ -156,14 +156,6 @@ def landmark_layout(figure: go.Figure, extent: Floats, title: str, unit: str) ->
     xaxis = {"title": {"text": f"x ({plain(unit)})"}}
     yaxis = {"title": {"text": f"y ({plain(unit)})"}, "scaleanchor": "x"}
     return styled(figure, title, xaxis=xaxis, yaxis=yaxis, legend=legend, margin={"t": 80})
-
-
-def surface_figure(mesh: Trimesh, title: str, unit: str) -> go.Figure:
-    """A surface, laid along the x axis."""
-    mesh = coarsened(mesh)
-    vertices = centred(np.asarray(mesh.vertices))
-    laid = Trimesh(vertices @ principal_frame(vertices), mesh.faces, process=False)
-    return landmark_layout(go.Figure(mesh_trace(laid)), laid.bounds, title, unit)
 
 
 def triangle_figure(known: Floats, true: Floats, completed: Floats) -> go.Figure:

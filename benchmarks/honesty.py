@@ -1,6 +1,6 @@
 """Whether the stated errors hold: on fragments' semilandmarks, and for taxa that were never seen.
 
-Usage: ``python benchmarks/honesty.py [femora|curves|taxa]...``, with
+Usage: ``python benchmarks/honesty.py [femora|spread|curves|taxa]...``, with
 ``REMORPH_DATA``. Every fossil lies outside the whole procedure, its calibration included.
 """
 
@@ -61,6 +61,16 @@ def femora() -> Iterator[Row]:
         yield from ({"scenario": name} | row for row in _protocols(whole, fossils.coords))
 
 
+def spread() -> Iterator[Row]:
+    """The same points, spread evenly to a break that is up to a tenth of the piece off."""
+    whole = rm.read_landmarks(DATA / "femur_scans/semilandmarks.csv")
+    stretches = np.random.default_rng(0).uniform(0.9, 1.1, len(whole))
+    for name in FEMUR_SCENARIOS[:3]:
+        lost = rm.read_landmarks(DATA / f"femur_scans/placed_on_fragment/{name}.csv").missing[0]
+        fossils = real_sets.spread_to_a_break(whole, lost, stretches)
+        yield from ({"scenario": name} | row for row in _protocols(whole, fossils))
+
+
 def curves() -> Iterator[Row]:
     """Curves and rings that are respaced to a break at 45-55% of their length, in five folds."""
     for name, (whole, lines, lost) in real_sets.with_curves().items():
@@ -89,7 +99,7 @@ def taxa() -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (femora, curves, taxa)}
+    studies = {study.__name__: study for study in (femora, spread, curves, taxa)}
     for key in sys.argv[1:] or studies:
         print(f"\n{studies[key].__doc__}", flush=True)
         print(pd.DataFrame(studies[key]()).round(2).to_string(index=False), flush=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from scipy.interpolate import CubicSpline
+from trimesh.proximity import closest_point
 
 import remorph_nb as rm
 from remorph_nb.geometry.rigid import principal_frame, superimpose
@@ -93,3 +94,20 @@ def respaced(coords: Floats, lines: Indices, shares: Floats, count: int) -> Floa
         bone[lines] = np.nan
         bone[lines[:, :count]] = spline(np.linspace(0, share, count))
     return coords
+
+
+def spread_to_a_break(whole: LandmarkSet, lost: Mask, stretches: Floats) -> Floats:
+    """The femora's preserved surface points, spread from the intact end to a break elsewhere.
+
+    Each bone's points are stretched along it by a factor, and projected back onto its scan.
+    """
+    fossils = whole.without(lost).coords
+    for row, (bone, stretch) in enumerate(zip(whole.coords, stretches, strict=True)):
+        axis = principal_frame(bone)[:, 0]
+        axis *= np.sign((bone[lost].mean(axis=0) - bone.mean(axis=0)) @ axis)
+        along = bone[~lost] @ axis
+        along = np.maximum(along - np.quantile(along, 0.3), 0)  # the articular end keeps its points
+        moves = along * (stretch - 1) * np.ptp(bone[~lost] @ axis) / along.max()
+        mesh = read_mesh(DATA / f"femur_scans/meshes/{whole.ids[row]}.ply")
+        fossils[row, ~lost] = closest_point(mesh, bone[~lost] + np.outer(moves, axis))[0]
+    return fossils

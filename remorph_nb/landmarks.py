@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -260,6 +261,11 @@ Landmarks = LandmarkSet | ArrayLike
 
 def as_landmarks(data: Landmarks) -> LandmarkSet:
     """Wrap an array (specimens, landmarks, dims) or (landmarks, dims); pass a set through."""
+    if isinstance(data, str | PathLike):
+        raise RemorphError(
+            f"Landmarks are needed here, not a name. Open {str(data)!r} first, with "
+            "read_landmarks, register_scans or load_dataset."
+        )
     return data if isinstance(data, LandmarkSet) else LandmarkSet(_stacked(data, []))
 
 

@@ -40,7 +40,8 @@ def notes(result: "Reconstruction") -> Iterator[str]:
         if damage.left_out
     ]
     if repeats:
-        yield f"References of a fossil's own animal were left out: {listed(repeats, 20, '; ')}."
+        named = listed(repeats, 20, "; ")
+        yield f"Each fossil was completed without the references of its own animal: {named}."
 
 
 def _span(values: list[int]) -> str:

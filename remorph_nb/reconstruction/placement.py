@@ -96,7 +96,8 @@ class Placement:
         system += np.diag(ridge * np.diag(system) + 1e-18)
         self._solve = np.linalg.solve(system, weighted)[: len(self._changes)]
         if surface.any():
-            self._usual_stretch = self._stretch_of(reference[:, ~missing])[2].std()
+            usual = self._stretch_of(reference[:, ~missing])[2].std()
+            self._credible = max(CREDIBLE_DEVIATIONS * usual, SURFACE_PLAY)
 
     def _fit(self, parts: Floats) -> Similarity:
         """The map from the template to each of `parts`, (n, preserved, dims)."""
@@ -115,9 +116,19 @@ class Placement:
         if not self._surface.any():
             return self._slid(parts)
         frame, local, stretch = self._stretch_of(self._slid(parts))
-        credible = max(CREDIBLE_DEVIATIONS * self._usual_stretch, SURFACE_PLAY)
-        excess = stretch * (1 - np.exp(-((stretch / credible) ** 8)))
+        excess = stretch * (1 - np.exp(-((stretch / self._credible) ** 8)))
         return frame.apply(local - excess[:, None, None] * self._stretch)
+
+    def doubt(self, parts: Floats) -> Floats:
+        """By what factor (n,) an error grows where surface points are stretched along the bone.
+
+        Either the bone is that long, or the points were spread to a break. Not knowing which
+        doubles the variance at the largest credible stretch, and beyond it.
+        """
+        if not self._surface.any():
+            return np.ones(len(parts))
+        stretch = self._stretch_of(self._slid(parts))[2]
+        return np.hypot(1, np.minimum(np.abs(stretch) / self._credible, 1))
 
     def _slid(self, parts: Floats) -> Floats:
         slid = parts

@@ -72,6 +72,8 @@ class Rehearsal:
         Maps preserved parts (n, preserved, dims) to the form in which they can be compared.
     by_taxon : bool
         Whether `units` are taxa, or clusters that stand in for them.
+    doubt : callable, optional
+        Maps preserved parts to further factors (n,) on their errors.
 
     Attributes
     ----------
@@ -91,10 +93,11 @@ class Rehearsal:
         units: Indices,
         comparable: Callable[[Floats], Floats] = np.asarray,
         by_taxon: bool = False,
+        doubt: Callable[[Floats], Floats | float] = lambda parts: 1.0,
     ) -> None:
         self.truth, self.completed, self.missing = truth, completed, missing
         self.rows, self.folds, self.units, self.comparable = rows, folds, units, comparable
-        self.by_taxon = by_taxon
+        self.by_taxon, self._doubt = by_taxon, doubt
         self._known_scales: dict[bytes, Floats] = {}
         self.errors = score(truth, missing, completed[:, missing])
         parts = comparable(completed[:, ~missing])
@@ -103,7 +106,7 @@ class Rehearsal:
 
         between = euclidean_distances(self._forms, self._forms)
         between[folds[:, None] == folds] = np.inf
-        novelty, sizes = self._novelty(between), centroid_size(completed)
+        novelty, sizes = self._novelty(between), self._sizes(completed)
         x, y = np.log(novelty), np.log(self.errors["error_in_place"] / sizes + 1e-12)
         x -= x.mean()
         # Shrunk towards the middle of its range, since a small rehearsal says little about it.
@@ -113,6 +116,9 @@ class Rehearsal:
         self.scales = sizes * self._growth(novelty)
         rotations = superimpose(completed[:, ~missing], self._part).rotation
         self._residuals = (truth - completed)[:, missing] @ rotations / self.scales[:, None, None]
+
+    def _sizes(self, bones: Floats) -> Floats:
+        return centroid_size(bones) * self._doubt(bones[:, ~self.missing])
 
     def _growth(self, novelty: Floats) -> Floats:
         """Past the usual novelty of the rehearsal, the error is taken to grow in proportion."""
@@ -134,7 +140,7 @@ class Rehearsal:
         if (key := fossils.tobytes()) not in self._known_scales:
             forms = self._describe(self.comparable(fossils[:, ~self.missing]))
             growth = self._growth(self._novelty(euclidean_distances(forms, self._forms)))
-            self._known_scales[key] = centroid_size(fossils) * growth
+            self._known_scales[key] = self._sizes(fossils) * growth
         return self._known_scales[key]
 
     def expected_error(self, fossils: Floats) -> Floats:

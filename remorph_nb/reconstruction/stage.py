@@ -109,6 +109,7 @@ class Stage:
                 self.held_out[1][rows],
                 self._training.comparable,
                 by_taxon=self.settings["taxon"] == "new",
+                doubt=self._training.doubt,
             )
 
     def worst_group(self) -> tuple[str, float]:

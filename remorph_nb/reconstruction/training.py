@@ -89,6 +89,10 @@ class TrainingSet:
         parts = self.standardised(self.filled(parts))
         return self._placement.projected(parts) if self._placement else parts
 
+    def doubt(self, parts: Floats) -> Floats:
+        """Factors (n,) on the error of preserved parts; see `Placement.doubt`."""
+        return self._placement.doubt(parts) if self._placement else np.ones(len(parts))
+
     def estimate(self, method: Method, parts: Floats) -> Floats:
         """Fit a copy of `method`, and return the lost landmarks (fossils, missing, dims)."""
         return (

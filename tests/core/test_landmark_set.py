@@ -33,6 +33,11 @@ def test_bad_choices(bones, choice, message):
         bones.mask(choice)
 
 
+def test_a_path_in_place_of_landmarks_names_the_reader():
+    with pytest.raises(rm.RemorphError, match=r"Open 'femora\.tps' first, with read_landmarks"):
+        rm.reconstruct("femora.tps")
+
+
 def test_names_and_regions_survive_subsetting(bones):
     part = bones[2:4].select("3-11")
     assert (part.ids, part.names[0]) == (["3", "4"], "point c")

@@ -128,6 +128,15 @@ def test_regions_hold_for_surface_points_of_taxa_of_very_different_proportions()
     assert (misses <= result.radius())[result.estimated].mean() > 0.85
 
 
+def test_regions_hold_for_surface_points_that_were_spread_evenly_to_the_break():
+    order = np.r_[:40, np.random.default_rng(0).permutation(RINGS.ravel())]
+    known, truth = np.split(simulate_bones("femur", seed=3, per_group=120).coords[:120], 2)
+    fossils = up_to_a_break(truth, np.random.default_rng(0).uniform(0.45, 0.55, len(truth)))
+    result = rm.reconstruct(known[:, order], fossils[:, order], taxon="known", confirm=True)
+    assert result.semilandmarks.surface[40:].all()
+    assert_honest([result], truth[:, order], least=0.87)
+
+
 def test_where_the_break_fell_and_how_many_rings_were_placed_hardly_matter():
     bone = FEMORA.coords[1:2]
     fossils = [up_to_a_break(bone, [s], rings) for s, rings in ((0.45, 10), (0.6, 10), (0.5, 6))]

@@ -1,6 +1,6 @@
 """The accuracy tables of docs/scans.md: ``python benchmarks/scans_accuracy.py TABLE [humerus]``.
 
-TABLE is errors, faults, or for the regions a value of `taxon`: new or known. Every piece is cut
+TABLE is errors, faults, sizes, or for the regions a value of `taxon`: new or known. Every piece is cut
 from a raw scan that the references lack, and is given a random pose. About a third are mirrored.
 The femora need REMORPH_DATA.
 """
@@ -40,6 +40,7 @@ FAULTS = {
     "noise": HALF | {"noise": 0.4},
     "a fifth of the shaft": {"keep": (0.4, 0.6)},
 }
+SIZES = {f"scaled by {scale}": HALF | {"scale": scale} for scale in (0.6, 0.8, 1, 1.4)}
 FOLDS = 5
 
 
@@ -57,8 +58,9 @@ def sample(bone: str) -> tuple[list[Trimesh], np.ndarray, rm.LandmarkSet]:
 def trial(scan: Trimesh, distal: np.ndarray, points: np.ndarray, damage: dict, seed: int) -> dict:
     """A piece of a scan in a new pose, with the truth about it in that pose."""
     mirrored = np.random.default_rng(seed).random() < 1 / 3
-    pose = np.eye(4)
-    pose[:3, :3] = Rotation.random(random_state=seed).as_matrix() * (-1 if mirrored else 1)
+    pose, damage = np.eye(4), dict(damage)
+    scale = damage.pop("scale", 1)
+    pose[:3, :3] = Rotation.random(random_state=seed).as_matrix() * (-scale if mirrored else scale)
     pose[:3, 3] = np.random.default_rng(seed).uniform(-300, 300, 3)
     scan = scan.copy().apply_transform(pose)
     distal, points = (x @ pose[:3, :3].T + pose[:3, 3] for x in (distal, points))
@@ -88,8 +90,8 @@ def judged(result, row: int, case: dict) -> dict:
 
 
 def errors(scans, distal, reference, damages: dict) -> Iterator[dict]:
-    """Leave one out: each bone, or for the faults each third one."""
-    for row, scan in list(enumerate(scans))[:: 3 if damages is FAULTS else 1]:
+    """Leave one out: each bone, or for faults and sizes each third one."""
+    for row, scan in list(enumerate(scans))[:: 1 if damages is SCENARIOS else 3]:
         cases = [
             trial(scan, distal[row], reference.coords[row], damage, 100 * row + number)
             for number, damage in enumerate(damages.values())
@@ -135,7 +137,7 @@ def regions(scans, distal, reference, taxon: str) -> Iterator[dict]:
 
 def table(name: str, data: tuple) -> pd.DataFrame:
     """Medians of lengths in mm, and means of shares."""
-    damages = FAULTS if name == "faults" else SCENARIOS
+    damages = {"faults": FAULTS, "sizes": SIZES}.get(name, SCENARIOS)
     rows = pd.DataFrame(
         regions(*data, name) if name in ("new", "known") else errors(*data, damages)
     )

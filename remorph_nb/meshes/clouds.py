@@ -64,6 +64,10 @@ class Cloud:
     def __getitem__(self, chosen: slice | Mask | Indices) -> "Cloud":
         return Cloud(self.points[chosen], self.normals[chosen], self.area)
 
+    def scaled(self, factor: float) -> "Cloud":
+        """The same surface at another size."""
+        return Cloud(factor * self.points, self.normals, factor**2 * self.area)
+
     def mirrored(self) -> "Cloud":
         """The same surface of the other side."""
         return Cloud(mirror(self.points), mirror(self.normals), self.area)

@@ -72,6 +72,12 @@ def test_the_result_follows_the_pose_and_the_side(complete, sample):
     assert np.abs(50 - turned.bone[:, [2, 0, 1]] - plain.bone).mean() < 0.5
 
 
+@pytest.mark.parametrize("factor", [0.45, 1.8])
+def test_a_bone_beyond_the_references_sizes_keeps_its_proportions(complete, sample, factor):
+    resized = complete(piece().apply_scale(factor))
+    assert miss(resized.bone / factor, sample) < 0.03 * maximum_length(sample.coords[0])
+
+
 def test_the_unit_changes_nothing(complete, sample):
     mender = Mender(sample.coords[1:] / 1000, sample.faces)
     in_metres = complete_piece(mender, as_mesh(piece().apply_scale(1e-3), "piece"), 0)

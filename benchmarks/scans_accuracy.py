@@ -1,7 +1,7 @@
 """The accuracy tables of docs/scans.md: ``python benchmarks/scans_accuracy.py TABLE [humerus]``.
 
-TABLE is errors, faults, sizes, or for the regions a value of `taxon`: new or known. Every piece is cut
-from a raw scan that the references lack, and is given a random pose. About a third are mirrored.
+TABLE is errors, faults, sizes, or for the regions a value of `taxon`: new or known. Every piece is
+cut from a raw scan that the references lack, and is given a random pose. A third are mirrored.
 The femora need REMORPH_DATA.
 """
 

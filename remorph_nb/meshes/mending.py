@@ -102,8 +102,9 @@ class Mender:
         model, scale = self.model, 1.0
         as_found = fits = self._search.place(piece, side)
         for _ in range(MOST_RESIZINGS):
-            size = scale * centroid_size(model.shapes(fits[:1])[0]) / centroid_size(model.mean)
-            edge = np.clip(size, model.sizes.min(), model.sizes.max())
+            fitted = centroid_size(model.shapes(fits[:1])[0]) / centroid_size(model.mean)
+            size = scale * float(fitted)
+            edge = float(np.clip(size, model.sizes.min(), model.sizes.max()))
             wanted = size / edge ** max(0, 1 - abs(np.log(size / edge)) / ALLOMETRY_REACH)
             if abs(np.log(wanted / scale)) < LEAST_RESIZING:
                 break

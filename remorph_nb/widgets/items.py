@@ -116,7 +116,7 @@ def _table_bundle(table: Table) -> dict[str, Any]:
     html = (
         f'<div class="jp-RenderedHTMLCommon remorph-table {NO_MATHS}">'
         f"<p><b>{escape(table.caption)}</b></p>"
-        f'<div style="overflow:auto;max-height:33em">{rows}</div><p><small>{more}'
+        f'<div style="overflow:auto;max-height:42em">{rows}</div><p><small>{more}'
         f'<a download="{escape(table.name or "table")}.csv" '
         f'href="data:text/csv;base64,{b64encode(csv).decode()}">Save as CSV</a></small></p></div>'
     )

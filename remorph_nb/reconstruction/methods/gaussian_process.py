@@ -38,6 +38,7 @@ NEAR_SHARE = 0.05  # this share of the preserved landmarks counts as near the br
 # Beyond these counts, more would cost time and gain no accuracy: missing landmarks with a blend of
 # their own, preserved ones that move the first guesses, and references that tune the blends.
 MOST_BLENDS, MOST_CONTROLS, MOST_TUNING = 16, 250, 300
+MOST_SOLVED = 4  # regressions that are kept when there are more references than tune
 LEAST_TAXA = 3
 
 
@@ -108,7 +109,12 @@ class GaussianProcess(Method):
         precisions = np.array([ridge_precision(*pair) for pair in product(kernels, PENALTIES)])
         self.precisions_ = precisions if len(rows) == len(lost) else None
         units = np.arange(len(lost))[None] if units is None else units
-        weights = _blend(precisions, self.left_over_[anchors].take(rows, axis=3), units[:, rows])
+        tuning = (self.left_over_[anchors].take(rows, axis=3), units[:, rows])
+        weights = _blend(precisions, *tuning)
+        if self.precisions_ is None:  # each regression is then solved anew, in cubic time
+            weakest, strongest = np.split(np.argsort(weights.sum(axis=(0, 1))), [-MOST_SOLVED])
+            weights[..., weakest] = 0
+            weights[..., strongest] = _blend(precisions[strongest], *tuning)
         nearest = cdist(self.lost_, self.lost_[anchors]).argmin(axis=1)
         self.blend_ = weights[nearest]  # (missing, guesses, regressions)
         return self
@@ -120,13 +126,13 @@ class GaussianProcess(Method):
         moves = self.blend_.sum(axis=2)[:, None, None] @ guesses
         for number, (kernel, penalty) in enumerate(product(range(len(similarities)), PENALTIES)):
             if (blend := self.blend_[..., number]).any():
-                similarity = similarities[kernel].T
+                similarity = similarities[kernel]
+                targets = (blend[:, None, None] @ self.left_over_).reshape(moves[..., 0].size, -1).T
                 if self.precisions_ is None:
-                    says = ridge_coefficients(self.kernels_[kernel], penalty, similarity)
+                    factors = [ridge_coefficients(self.kernels_[kernel], penalty, targets)]
                 else:
-                    says = self.precisions_[number] @ similarity
-                targets = blend[:, None, None] @ self.left_over_
-                moves += (targets.reshape(-1, len(says)) @ says).reshape(moves.shape)
+                    factors = [self.precisions_[number], targets]
+                moves += np.linalg.multi_dot([similarity, *factors]).T.reshape(moves.shape)
         return frame.undo(self.lost_ + moves[:, :, 0].transpose(2, 0, 1))
 
     def _describe(self, parts: Floats) -> tuple[Similarity, Floats, Floats]:
@@ -148,17 +154,23 @@ class GaussianProcess(Method):
         """Similarity to the references: linear, linear near the break, and exponential."""
         blocks = list(zip(features, self.features_, self.variances_, strict=True))
         whole, near, size = (new @ known.T / variance for new, known, variance in blocks)
-        linear = whole + SIZE_SHARE * size
+        size *= SIZE_SHARE  # in place from here on, since these matrices can be large
+        linear, near = np.add(whole, size, out=whole), np.add(near, size, out=near)
 
         def squared_length(blocks: list[Floats]) -> Floats:
             shape, size = (np.einsum("nf,nf->n", block, block) for block in blocks[::2])
             return shape / self.variances_[0] + SIZE_SHARE * size / self.variances_[2]
 
-        squares = squared_length(features)[:, None] + squared_length(self.features_) - 2 * linear
-        # The offset keeps the square root from magnifying rounding error at distance zero.
-        exponential = np.exp(-np.sqrt(np.maximum(squares, 0) / EXPONENTIAL_SCALE + 1e-6))
-        kernels = [linear, near + SIZE_SHARE * size, EXPONENTIAL_SCALE * exponential]
-        return [kernel + INTERCEPT_VARIANCE for kernel in kernels]
+        squares = np.multiply(linear, -2, out=size)
+        squares += squared_length(features)[:, None]
+        squares += squared_length(self.features_)
+        squares /= EXPONENTIAL_SCALE
+        np.maximum(squares, 0, out=squares)
+        squares += 1e-6  # keeps the square root from magnifying rounding error at distance zero
+        distances = np.sqrt(squares, out=squares)
+        exponential = np.exp(np.negative(distances, out=distances), out=distances)
+        exponential *= EXPONENTIAL_SCALE
+        return [np.add(one, INTERCEPT_VARIANCE, out=one) for one in (linear, near, exponential)]
 
 
 def _blend(precisions: Floats, targets: Floats, units: Indices) -> Floats:

@@ -16,9 +16,9 @@ from tempfile import TemporaryDirectory
 REMORPH = shutil.which("remorph", path=Path(sys.executable).parent) or "remorph"
 
 
-def check_report(folder: Path) -> None:
-    subprocess.run([REMORPH, "report", "reconstruct", "--out", "report"], cwd=folder, check=True)
-    assert "<figure>" in (folder / "report" / "report.html").read_text(encoding="utf-8")
+def check_report(folder: Path, name: str) -> None:
+    subprocess.run([REMORPH, "report", name, "--out", name], cwd=folder, check=True)
+    assert "</figure>" in (folder / name / "report.html").read_text(encoding="utf-8")
 
 
 def check_lab(folder: Path) -> None:
@@ -46,6 +46,7 @@ def check_lab(folder: Path) -> None:
 
 if __name__ == "__main__":
     with TemporaryDirectory() as name:
-        check_report(Path(name))
+        for report in ("reconstruct", "scans", "fragments"):
+            check_report(Path(name), report)
         check_lab(Path(name))
-    print(f"The report and JupyterLab work on Python {sys.version.split()[0]}.")
+    print(f"The reports and JupyterLab work on Python {sys.version.split()[0]}.")

@@ -19,6 +19,8 @@ from remorph_nb.geometry.pca import (
 )
 from remorph_nb.geometry.spline import ThinPlateSpline
 from remorph_nb.reconstruction.methods import make_method
+from remorph_nb.reconstruction.methods.gaussian_process import MOST_TUNING
+from remorph_nb.simulation.bones import simulate_bones
 
 
 @pytest.fixture(scope="module")
@@ -128,3 +130,16 @@ def test_both_errors_by_hand():
     assert row["error_in_place"] == pytest.approx(np.linalg.norm(completed - coords[:1]) / 2**0.5)
     pair = rm.Procrustes(scale=False).fit_transform(np.vstack([completed, coords[:1]]))
     assert row["error_superimposed"] == pytest.approx(np.linalg.norm(pair[0] - pair[1]) / 12**0.5)
+
+
+def test_a_sample_too_large_to_tune_on_whole_still_gains_from_all_of_it():
+    bones = simulate_bones("femur", seed=5, per_group=200)
+    lost, test = bones.mask("shaft+proximal"), np.arange(800) % 4 == 0
+    known, truth = bones.coords[~test], bones.coords[test]
+
+    def error(reference):
+        estimates = make_method("gp").fit(reference, lost).predict(truth[:, ~lost])
+        return np.linalg.norm(estimates - truth[:, lost], axis=2).mean()
+
+    assert len(known) == 2 * MOST_TUNING
+    assert error(known) < error(known[::2])
